@@ -1,0 +1,1 @@
+"""Benchmarks of matfac beside its peers. Run `python -m bench --help`."""

@@ -1,0 +1,1 @@
+"""Each module holds the cases of one area, marked with `@case`."""

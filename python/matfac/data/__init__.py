@@ -1,0 +1,1 @@
+"""Events with raw ids, and their sorted form."""

@@ -1,0 +1,119 @@
+"""Check the value and time columns of events, whatever kind of array they come in."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Any
+
+import numpy as np
+
+# Training is in float32, which must also hold sums and products of values.
+MAX_VALUE = 1e30
+
+
+def is_arrow(column: Any) -> bool:
+    return type(column).__module__.startswith("pyarrow")
+
+
+def as_column(column: Any, name: str) -> Any:
+    """Return a one-dimensional NumPy or Arrow array, without copying where one is at hand."""
+    if hasattr(column, "to_arrow"):  # polars
+        return column.to_arrow()
+    if is_arrow(column):
+        return column
+    if (
+        hasattr(column, "dtype")
+        and not isinstance(column.dtype, np.dtype)
+        and hasattr(column, "isna")
+    ):
+        import pyarrow as pa
+
+        return pa.array(column)  # pandas' own types: text, categories, nullable numbers
+    if np.ma.is_masked(column):
+        raise ValueError(f"the {name} in row {np.ma.getmaskarray(column).argmax()} is masked")
+    array = np.asarray(column) if hasattr(column, "dtype") else _from_sequence(column)
+    if array.ndim != 1:
+        raise ValueError(f"the {name} column must have one dimension, not shape {array.shape}")
+    return array
+
+
+def _from_sequence(column: Any) -> np.ndarray:
+    # NumPy would spell numbers as text beside a string, and round huge integers to floats.
+    array = np.array(column if np.isscalar(column) else list(column), object)
+    kinds = set(map(type, array.flat))
+    typed = np.array(array.tolist()) if len(kinds) == 1 and kinds != {str} else array
+    return array if kinds == {int} and typed.dtype.kind == "f" else typed
+
+
+def read_values(column: Any) -> np.ndarray:
+    """Return finite values, as float32 where that is exact for their type and else as float64."""
+    array = _as_numpy(column, "value")
+    if array.dtype.kind in "OUT":
+        array = _parse_numbers(array, "value")
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"values must be real numbers, not {array.dtype}")
+    is_narrow = np.can_cast(array.dtype, np.float32)
+    values = np.require(array, np.float32 if is_narrow else np.float64, "CA")
+    _check_range(values, "value", MAX_VALUE)
+    return values
+
+
+def read_times(column: Any) -> np.ndarray:
+    """Return times as numbers or datetime64 (UTC); text must be ISO 8601."""
+    array = _as_numpy(column, "time")
+    if array.dtype.kind in "OUT":
+        array = _parse_times(array)
+    if array.dtype.kind == "M":
+        if np.isnat(array).any():
+            raise ValueError(f"the time in row {np.isnat(array).argmax()} is missing")
+    elif array.dtype.kind in "iuf":
+        _check_range(array, "time", np.finfo(np.float64).max)
+    else:
+        raise ValueError(f"times must be numbers or dates, not {array.dtype}")
+    return array
+
+
+def as_seconds(times: np.ndarray) -> np.ndarray:
+    """Return float64 times: dates as seconds since 1970, numbers as they are."""
+    if times.dtype.kind == "M":
+        return (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    return np.require(times, np.float64, "CA")
+
+
+def _as_numpy(column: Any, name: str) -> np.ndarray:
+    array = as_column(column, name)
+    if not is_arrow(array):
+        return array
+    if array.null_count:
+        raise ValueError(f"the {name} in row {array.is_null().index(True)} is missing or NaN")
+    return np.asarray(array)
+
+
+def _parse_numbers(array: np.ndarray, name: str) -> np.ndarray:
+    import pandas as pd
+
+    numbers = np.asarray(pd.to_numeric(array.astype(object), errors="coerce"))
+    if (bad := np.isnan(numbers)).any():
+        raise ValueError(f"the {name} in row {bad.argmax()} is not a number: {array[bad][0]!r}")
+    return numbers
+
+
+def _parse_times(array: np.ndarray) -> np.ndarray:
+    import pandas as pd
+
+    first = array[0] if len(array) else 0
+    if not isinstance(first, str | datetime.date | np.datetime64) or str(first).isdigit():
+        return _parse_numbers(array, "time")
+    dates = pd.to_datetime(array.astype(object), format="ISO8601", utc=True, errors="coerce")
+    if (bad := dates.isna()).any():
+        raise ValueError(f"the time in row {bad.argmax()} is not an ISO date: {array[bad][0]!r}")
+    return dates.tz_localize(None).to_numpy()
+
+
+def _check_range(array: np.ndarray, name: str, limit: float) -> None:
+    if len(array) and not (float(array.min()) >= -limit and float(array.max()) <= limit):
+        row = int(np.argmin(np.abs(array.astype(np.float64)) <= limit))
+        value = array[row]
+        cause = f"{value:g}, beyond the limit of {limit:g}"
+        cause = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else cause
+        raise ValueError(f"the {name} in row {row} is {cause}")

@@ -1,0 +1,111 @@
+"""The rule that ids are equal when their text is, for columns of any type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from matfac.data.columns import as_column, is_arrow
+
+_PLAIN_INTEGER = r"(0|-?[1-9][0-9]{0,18})"
+_INT64_MAX = str(2**63 - 1)
+
+
+def read_ids(column: Any, name: str) -> Any:
+    """Return NumPy int32 or int64 ids, or else Arrow text, which may be dictionary-encoded."""
+    array = as_column(column, name)
+    if is_arrow(array):
+        array = _from_arrow(array, name)
+    if is_arrow(array):
+        return array
+    kind = array.dtype.kind
+    if kind == "f":
+        return _from_floats(array, name)
+    if kind == "i" or (kind == "u" and array.max(initial=0) < 2**63):
+        return np.require(array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64, "CA")
+    return _from_objects(array, name)
+
+
+def as_text(ids: Any) -> Any:
+    """Spell NumPy or Arrow ids as Arrow text."""
+    import pyarrow as pa
+
+    return (ids if is_arrow(ids) else pa.array(ids)).cast(pa.large_string())
+
+
+def parse_integers(text: Any, suffix: str = "") -> tuple[np.ndarray, np.ndarray]:
+    """Return the int64 that each text spells plainly before `suffix`, and which ones do so."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    is_plain = pc.match_substring_regex(text, f"^{_PLAIN_INTEGER}{suffix}$")
+    digits = pc.replace_substring_regex(text, f"{suffix}$", "") if suffix else text
+    size = pc.ascii_ltrim(digits, "-")
+    fits = pc.or_(pc.less(pc.binary_length(size), 19), pc.less_equal(size, _INT64_MAX))
+    is_plain = pc.and_(is_plain, pc.or_(fits, pc.equal(digits, str(-(2**63)))))
+    return np.asarray(pc.if_else(is_plain, digits, "0").cast(pa.int64())), np.asarray(is_plain)
+
+
+def integers_if_all_plain(text: Any) -> np.ndarray | None:
+    """Return int64 ids if all are spelled like 196, or all like 196.0."""
+    for suffix in ("", r"\.0"):
+        if parse_integers(text[:1], suffix)[1].all():
+            integers, is_plain = parse_integers(text, suffix)
+            if is_plain.all():
+                return integers
+    return None
+
+
+def _from_arrow(array: Any, name: str) -> Any:
+    import pyarrow as pa
+
+    if array.null_count:
+        raise ValueError(f"the {name} id in row {array.is_null().index(True)} is missing")
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return array
+    if pa.types.is_string_view(kind):
+        if kind == array.type:
+            return as_text(array)
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        return pa.DictionaryArray.from_arrays(array.indices, as_text(array.dictionary))
+    return np.asarray(array.cast(kind))
+
+
+def _from_floats(array: np.ndarray, name: str) -> Any:
+    exact_below = 2.0 ** (np.finfo(array.dtype).nmant + 1)
+    if (bad := ~(np.abs(array) < exact_below)).any():
+        value = array[bad][0]
+        cause = "missing (NaN)" if np.isnan(value) else f"{value}, too large for an exact float"
+        raise ValueError(f"the {name} id in row {bad.argmax()} is {cause}")
+    integers = array.astype(np.int64)
+    if (is_whole := integers == array).all():
+        return integers
+    return as_text(np.where(is_whole, integers.astype(str), array.astype(str)))
+
+
+def _from_objects(array: np.ndarray, name: str) -> Any:
+    import pyarrow as pa
+
+    objects = array.astype(str if array.dtype.kind in "Mm" else object).tolist()
+    if set(map(type, objects)) - {str}:
+        objects = [_spell(value, name, row) for row, value in enumerate(objects)]
+    return pa.array(objects, pa.large_string())
+
+
+def _spell(value: Any, name: str, row: int) -> str:
+    """Spell one id of a column that mixes types."""
+    import pandas as pd
+
+    if not pd.api.types.is_scalar(value) and isinstance(
+        value, list | tuple | dict | set | np.ndarray
+    ):
+        raise ValueError(f"the {name} id in row {row} must be a number or text, not {value!r}")
+    if pd.isna(value):
+        raise ValueError(f"the {name} id in row {row} is missing")
+    if isinstance(value, float | np.floating):
+        if not abs(value) < 2.0 ** (np.finfo(type(value)).nmant + 1):
+            raise ValueError(f"the {name} id in row {row} is {value}, too large for an exact float")
+        return str(int(value) if value.is_integer() else value)
+    return value.decode() if isinstance(value, bytes) else str(value)

@@ -1,0 +1,180 @@
+"""Numbering raw ids in sorted order, and looking them up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from matfac.data.columns import is_arrow
+from matfac.data.id_spelling import as_text, integers_if_all_plain, parse_integers, read_ids
+from matfac.runtime.native import core
+from matfac.runtime.sparse import MAX_SIDE
+from matfac.runtime.threads import resolve_threads
+from matfac.storage.stored import Stored
+
+_SMALL_TABLE = 1 << 16
+
+
+class UnknownIdError(KeyError, ValueError):
+    """A user or item that the model has not seen."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+@dataclass(frozen=True, eq=False)
+class IdIndex(Stored):
+    """Distinct ids in ascending order, as int64 or as str objects. An id's code is its position."""
+
+    ids: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def is_text(self) -> bool:
+        return self.ids.dtype == object
+
+    def codes(self, ids: Any, name: str = "id", n_threads: int | None = None) -> np.ndarray:
+        """Return the int32 code of each raw id, or -1 where it is unknown."""
+        keys = read_ids(ids, name)
+        if not (self.is_text or is_arrow(keys)):
+            return self._integer_codes(keys, n_threads)
+        if not self.is_text:
+            integers, is_plain = parse_integers(as_text(keys), r"(\.0)?")
+            return np.where(is_plain, self._integer_codes(integers, n_threads), np.int32(-1))
+        if 16 * len(keys) < len(self):  # too few to pay for hashing the index again
+            return self._search(np.asarray(as_text(keys)))
+        return _positions(as_text(keys), as_text(self.ids))
+
+    def code(self, raw_id: Any, name: str = "id") -> int:
+        """Return the code of one id, or -1."""
+        if isinstance(raw_id, str if self.is_text else int | np.signedinteger):
+            at = self.ids.searchsorted(np.array(raw_id, object) if self.is_text else raw_id)
+            return int(at) if at < len(self.ids) and self.ids[at] == raw_id else -1
+        return int(self.codes([raw_id], name)[0])
+
+    def union(self, other: IdIndex) -> IdIndex:
+        """Return the index of both sets of ids, which is text if either is."""
+        if not (self.is_text or other.is_text):
+            return IdIndex(np.union1d(self.ids, other.ids))
+        import pyarrow as pa
+
+        both = pa.concat_arrays([as_text(self.ids), as_text(other.ids)])
+        return IdIndex(np.asarray(both.unique().sort()))
+
+    def _integer_codes(self, keys: np.ndarray, n_threads: int | None) -> np.ndarray:
+        if self._table is not None:
+            return _look_up(keys, int(self.ids[0]), self._table, n_threads)
+        return self._search(keys) if len(keys) <= len(self) else _positions(keys, self.ids)
+
+    def _search(self, keys: np.ndarray) -> np.ndarray:
+        at = np.minimum(self.ids.searchsorted(keys), len(self) - 1)
+        return np.where(self.ids[at] == keys, at, -1).astype(np.int32)
+
+    @cached_property
+    def _table(self) -> np.ndarray | None:
+        """The code of each integer from the least id to the greatest, unless they lie far apart."""
+        if not len(self):
+            return None
+        span = int(self.ids[-1]) - int(self.ids[0]) + 1
+        if span > max(_SMALL_TABLE, 32 * len(self)):
+            return None
+        table = np.full(span, -1, np.int32)
+        table[self.ids - self.ids[0]] = np.arange(len(self))
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class IdColumn:
+    """The id of each event. `keys` holds codes, or if `is_raw` the caller's own integer array."""
+
+    index: IdIndex
+    keys: np.ndarray
+    is_raw: bool = False
+
+    @classmethod
+    def from_raw(cls, column: Any, name: str) -> IdColumn:
+        keys = read_ids(column, name)
+        if is_arrow(keys):
+            return _number_text(keys, name)
+        numbered = _number_integers(keys)
+        # Codes take memory only where the caller does not keep the ids anyway.
+        return numbered if keys is column else IdColumn(numbered.index, numbered.codes())
+
+    def codes(self, n_threads: int | None = None) -> np.ndarray:
+        return self.index.codes(self.keys, n_threads=n_threads) if self.is_raw else self.keys
+
+    def codes_in(self, index: IdIndex, n_threads: int | None = None) -> np.ndarray:
+        """Return each event's code in another index, or -1 where that lacks the id."""
+        return _look_up(self.codes(n_threads), 0, index.codes(self.index.ids), n_threads)
+
+    def raw(self) -> np.ndarray:
+        return self.index.ids[self.codes()]
+
+    def take(self, rows: np.ndarray) -> IdColumn:
+        """Keep the given events, and only the ids that they use."""
+        used = _number_integers(self.codes()[rows])
+        return IdColumn(IdIndex(self.index.ids[used.index.ids]), used.codes())
+
+
+def _number_integers(keys: np.ndarray) -> IdColumn:
+    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if high - low >= max(_SMALL_TABLE, 4 * len(keys)):
+        import pyarrow as pa
+
+        encoded = pa.array(keys).dictionary_encode()
+        return _renumber(np.asarray(encoded.indices), _sorted(encoded.dictionary.cast(pa.int64())))
+    present = np.zeros(high - low + 1, np.uint8)
+    core.mark_present(keys, low, present, resolve_threads(None))
+    index = IdIndex(np.flatnonzero(present) + low)
+    if len(index) > MAX_SIDE:
+        raise ValueError(f"there are {len(index):,} distinct ids; the limit is {MAX_SIDE:,}")
+    are_codes = keys.dtype == np.int32 and low == 0 and len(index) == high + 1
+    return IdColumn(index, keys, is_raw=not are_codes)
+
+
+def _number_text(text: Any, name: str) -> IdColumn:
+    import pyarrow as pa
+
+    encoded = text.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.unify_dictionaries().combine_chunks()
+    used = _number_integers(read_ids(encoded.indices, name))  # categories may be unused
+    spellings = as_text(encoded.dictionary.take(used.index.ids))
+    codes = used.codes()
+    if (empty := spellings.fill_null("").index("").as_py()) >= 0:
+        raise ValueError(f"the {name} id in row {np.argmax(codes == empty)} is empty")
+    integers = integers_if_all_plain(spellings)
+    return _renumber(codes, _sorted(spellings if integers is None else pa.array(integers)))
+
+
+def _sorted(dictionary: Any) -> tuple[IdIndex, np.ndarray]:
+    """Return the index of an Arrow array's ids, and the code that each of them has there."""
+    import pyarrow.compute as pc
+
+    codes = np.asarray(pc.rank(dictionary, tiebreaker="dense")).astype(np.int32) - 1
+    first = np.empty(codes.max(initial=-1) + 1, np.int64)
+    first[codes] = np.arange(len(codes))
+    return IdIndex(np.asarray(dictionary.take(first))), codes
+
+
+def _renumber(positions: np.ndarray, dictionary: tuple[IdIndex, np.ndarray]) -> IdColumn:
+    index, codes = dictionary
+    return IdColumn(index, _look_up(positions, 0, codes, None))
+
+
+def _look_up(keys: np.ndarray, low: int, table: np.ndarray, n_threads: int | None) -> np.ndarray:
+    codes = np.empty(len(keys), np.int32)
+    core.look_up(keys, low, table, codes, resolve_threads(n_threads))
+    return codes
+
+
+def _positions(keys: Any, ids: Any) -> np.ndarray:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    return np.array(pc.index_in(keys, ids if is_arrow(ids) else pa.array(ids)).fill_null(-1))

@@ -1,0 +1,1 @@
+"""Models of partly observed matrices: ratings, clicks and purchases."""

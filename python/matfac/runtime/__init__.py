@@ -1,0 +1,1 @@
+"""What every model runs on: the native core, threads, memory, arrays and checks."""

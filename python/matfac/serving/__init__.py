@@ -1,0 +1,1 @@
+"""Answering queries from a fitted snapshot, the same way for every recommender."""

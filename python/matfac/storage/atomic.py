@@ -1,0 +1,53 @@
+"""Output files that appear whole or not at all."""
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path to write, which replaces `path` only if the block succeeds."""
+    if _is_stream(path):
+        yield Path(path)
+        return
+    target = Path(path).resolve()
+    scratch = _create_beside(target, path)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now the OSError that writing to `path` would raise later."""
+    if not _is_stream(path):
+        _create_beside(Path(path).resolve(), path).unlink()
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Devices and pipes are written in place: renaming over one would destroy it."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
+def _create_beside(target: Path, shown: PathLike) -> Path:
+    # The name keeps its endings, since writers choose formats by them.
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name[-100:]}")
+    try:
+        if target.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        scratch.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, False)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write {os.fspath(shown)}: {error.strerror}") from None
+    return scratch

@@ -1,0 +1,1 @@
+"""The one loop that runs the passes of every solver."""
