@@ -1,0 +1,25 @@
+"""The library's sign convention for vectors that are defined only up to sign."""
+
+import numpy as np
+
+
+def leading_signs(vectors: np.ndarray) -> np.ndarray:
+    """Return for each row the unit factor that makes its largest entry real and positive.
+
+    Of entries that are equally large but for rounding, the first decides.
+    """
+    nearly = 1 - 64 * np.finfo(vectors.dtype).eps
+    if np.iscomplexobj(vectors):
+        return _by_first_largest(vectors, nearly)
+    highest, lowest = vectors.max(axis=1), -vectors.min(axis=1)
+    signs = np.where(highest >= lowest, 1, -1).astype(vectors.dtype)
+    tied = np.minimum(highest, lowest) >= nearly * np.maximum(highest, lowest)
+    signs[tied] = _by_first_largest(vectors[tied], nearly)
+    return signs
+
+
+def _by_first_largest(vectors: np.ndarray, nearly: np.floating) -> np.ndarray:
+    sizes = np.abs(vectors)
+    first = np.argmax(sizes >= nearly * sizes.max(axis=1, keepdims=True), axis=1)
+    entries = vectors[np.arange(len(vectors)), first]
+    return np.where(entries == 0, 1, np.sign(entries).conj())
