@@ -1,0 +1,1 @@
+"""Factorizations of fully observed matrices, as scikit-learn estimators."""

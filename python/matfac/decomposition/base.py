@@ -1,0 +1,96 @@
+"""What all our scikit-learn estimators share: reading input, threads, seeds and saving."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from matfac.runtime.products import Matrix, row_major, values_of
+from matfac.runtime.sparse import Csr, checked_sparse
+from matfac.runtime.threads import resolve_threads
+from matfac.storage.stored import Saveable
+
+FLOATS = [np.float64, np.float32]
+
+
+class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Saveable):
+    """A transformer with an `n_threads` setting and, once fitted, `components_`.
+
+    Its scikit-learn input tags say whether it takes sparse input, NaN and negative values.
+    """
+
+    n_threads: int | None
+    components_: np.ndarray
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """A fit that failed or was interrupted leaves only what `_read` noted of its input."""
+        noted = ("n_features_in_", "feature_names_in_")
+        return any(name.endswith("_") and name not in noted for name in vars(self))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    @property
+    def _threads(self) -> int:
+        return resolve_threads(self.n_threads)
+
+    def _read(self, X: Any, *, reset: bool, check_values: bool = True, **options: Any) -> Matrix:
+        """Check X and return it as a float32 or float64 `Csr` or row-major array, to be only read.
+
+        `fit` passes `reset=True`. `options` go to scikit-learn's `check_array`.
+        """
+        if not reset:
+            check_is_fitted(self)
+        accepts = self.__sklearn_tags__().input_tags
+        matrix = as_matrix(X, sparse=accepts.sparse, estimator=self, **options)
+        if check_values:
+            check_cells(
+                matrix, allow_nan=accepts.allow_nan, allow_negative=not accepts.positive_only
+            )
+        validate_data(
+            self, X if hasattr(X, "shape") else matrix, reset=reset, skip_check_array=True
+        )
+        return matrix
+
+
+def as_matrix(X: Any, *, sparse: bool = True, dtype: Any = FLOATS, **options: Any) -> Matrix:
+    """Convert an array, a frame or a sparse matrix, without looking at its values."""
+    if scipy.sparse.issparse(X):
+        X = checked_sparse(X)
+    X = check_array(X, accept_sparse=sparse, dtype=dtype, ensure_all_finite=False, **options)
+    return Csr.from_scipy(X, X.dtype) if scipy.sparse.issparse(X) else row_major(X)
+
+
+def check_cells(
+    matrix: Matrix, name: str = "X", *, allow_nan: bool = False, allow_negative: bool = True
+) -> None:
+    """Raise a ValueError with the position of the first cell that is infinite or not allowed."""
+    values = values_of(matrix)
+    low, high = values.min(initial=0), values.max(initial=0)
+    if np.isfinite([low, high]).all() and (allow_negative or low == 0):
+        return
+    is_bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+    if not allow_negative:
+        is_bad |= values < 0
+    if not is_bad.any():
+        return
+    first = int(is_bad.argmax())
+    if isinstance(matrix, Csr):
+        row, column = np.searchsorted(matrix.offsets, first, "right") - 1, matrix.columns[first]
+    else:
+        row, column = divmod(first, matrix.shape[1])
+    value, place = values.flat[first], f"at row {row}, column {column} (counted from 0)"
+    if np.isfinite(value):
+        raise ValueError(f"Negative values in data are not allowed: {name} has {value:g} {place}")
+    raise ValueError(f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} {place}")
