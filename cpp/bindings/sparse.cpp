@@ -1,6 +1,7 @@
 #include "bindings/bind.hpp"
 #include "sparse/codes.hpp"
 #include "sparse/events.hpp"
+#include "sparse/moments.hpp"
 #include "sparse/transpose.hpp"
 
 namespace matfac::bindings {
@@ -12,6 +13,7 @@ const Register sparse([](py::module_& module) {
   def(module, "look_up", &look_up<int32_t>);
   def(module, "look_up", &look_up<int64_t>);
   def(module, "count_codes", &count_codes);
+  def(module, "row_moments", &row_moments);
   def(module, "sort_events", &sort_events);
   def(module, "count_pairs", &count_pairs);
   def(module, "merge_pairs", &merge_pairs);
