@@ -48,7 +48,12 @@ void multiply_block(Strided<T> a, Dense<const T> b, Dense<T> out, bool add) {
   const Index depth = a.col_step == 1 ? 512 : 48;
   for (Index begin = 0; begin < std::max<Index>(a.cols, 1); begin += depth) {
     const Index end = std::min(a.cols, begin + depth);
-    for (Index row = 0; row < a.rows; row += kTileRows) {
+    const Index ahead = a.col_step == 1 ? 0 : std::min(depth, a.cols - end);
+    for (Index row = 0, fetched = 0; row < a.rows; row += kTileRows) {
+      // Hardware cannot foresee that order, so each tile asks for a share of the next block.
+      for (; fetched < ahead && fetched * a.rows < ahead * (row + kTileRows); ++fetched) {
+        prefetch(a.at(0, end + fetched), a.rows);
+      }
       for_each_panel<T, kTilePackets>(b.cols, [&]<int Packets>(Index first) {
         multiply_tile<T, Packets>(a, row, begin, end, band(b, first, b.cols),
                                   band(out, first, b.cols), add || begin > 0);

@@ -27,18 +27,19 @@ std::vector<Index> product_cuts(Csr<T> a, Index width) {
 }
 
 template <class T>
-void sparse_times(Csr<T> a, Dense<const T> b, Dense<T> out, int threads) {
+void sparse_times(Csr<T> a, Dense<const T> b, Dense<T> out, bool add, int threads) {
   require_product(a.rows, a.cols, b, out);
   const auto cuts = product_cuts(a, b.cols);
   parallel_for(cuts.size() - 1, threads, [&](Index task) {
     for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-      combine_rows({a.columns + a.offsets[i], a.count(i)}, a.values + a.offsets[i], b, out.row(i));
+      combine_rows({a.columns + a.offsets[i], a.count(i)}, a.values + a.offsets[i], b, out.row(i),
+                   add);
     }
   });
 }
 
 template <class T>
-void dense_times(Dense<const T> a, Dense<const T> b, Dense<T> out, int threads) {
+void dense_times(Dense<const T> a, Dense<const T> b, Dense<T> out, bool add, int threads) {
   require_product(a.rows, a.cols, b, out);
   const Index rows = kTaskRows * std::clamp<Index>(kTaskWork / 16 / (a.cols * b.cols + 1), 1, 16);
   const Index bands = ceil_div(b.cols, kTaskColumns);
@@ -46,7 +47,7 @@ void dense_times(Dense<const T> a, Dense<const T> b, Dense<T> out, int threads) 
     const Index begin = task / bands * rows, end = std::min(a.rows, begin + rows);
     const Index first = task % bands * kTaskColumns;
     multiply_block<T>(a.slice(begin, end), band(b, first, kTaskColumns),
-                      band(out.slice(begin, end), first, kTaskColumns));
+                      band(out.slice(begin, end), first, kTaskColumns), add);
   });
 }
 
@@ -104,11 +105,11 @@ void sampled_product(Csr<T> cells, Dense<const T> a, Dense<const T> b, Span<T> o
   });
 }
 
-#define MATFAC_INSTANTIATE(T)                                                    \
-  template std::vector<Index> product_cuts(Csr<T>, Index);                       \
-  template void sparse_times(Csr<T>, Dense<const T>, Dense<T>, int);             \
-  template void dense_times(Dense<const T>, Dense<const T>, Dense<T>, int);      \
-  template void transposed_times(Dense<const T>, Dense<const T>, Dense<T>, int); \
+#define MATFAC_INSTANTIATE(T)                                                     \
+  template std::vector<Index> product_cuts(Csr<T>, Index);                        \
+  template void sparse_times(Csr<T>, Dense<const T>, Dense<T>, bool, int);        \
+  template void dense_times(Dense<const T>, Dense<const T>, Dense<T>, bool, int); \
+  template void transposed_times(Dense<const T>, Dense<const T>, Dense<T>, int);  \
   template void sampled_product(Csr<T>, Dense<const T>, Dense<const T>, Span<T>, int);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)

@@ -8,11 +8,11 @@
 
 namespace matfac {
 
-// out = a·b. A row of the result does not depend on the other rows of `a`.
+// out = a·b, or with `add` out += a·b. A row of it does not depend on the other rows of `a`.
 template <class T>
-void sparse_times(Csr<T> a, Dense<const T> b, Dense<T> out, int threads);
+void sparse_times(Csr<T> a, Dense<const T> b, Dense<T> out, bool add, int threads);
 template <class T>
-void dense_times(Dense<const T> a, Dense<const T> b, Dense<T> out, int threads);
+void dense_times(Dense<const T> a, Dense<const T> b, Dense<T> out, bool add, int threads);
 
 // out = aᵀ·b. If `a` is `b`, this Gram matrix takes about half the work.
 template <class T>

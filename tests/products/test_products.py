@@ -52,6 +52,13 @@ def test_bits_depend_on_neither_threads_nor_batch(sparse):
     assert_close(products.gram(c, 3), c.T.astype(float) @ c, np.float32)
 
 
+def test_a_product_can_be_added_in_place():
+    a, b, c = random_matrices(50, 600, 16, np.float64)
+    expected = c + a @ b
+    products.times(a, b, 2, out=c, add=True)
+    assert_close(c, expected, np.float64)
+
+
 def test_shapes_must_agree():
     with pytest.raises(ValueError, match="shapes"):
         products.times(np.ones((3, 4)), np.ones((5, 2)), 1)

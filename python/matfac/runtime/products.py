@@ -19,14 +19,16 @@ from matfac.runtime.sparse import Csr
 Matrix = np.ndarray | Csr
 
 
-def times(a: Matrix, b: np.ndarray, n_threads: int, out: np.ndarray | None = None) -> np.ndarray:
-    """Return a @ b. A row of the result does not depend on the other rows of `a`."""
+def times(
+    a: Matrix, b: np.ndarray, n_threads: int, out: np.ndarray | None = None, add: bool = False
+) -> np.ndarray:
+    """Return a @ b, or with `add` out + a @ b. A row does not depend on the other rows of `a`."""
     right = _whole_lines(b, dtype_of(a))
     result = aligned_zeros((a.shape[0], right.shape[1]), right.dtype) if out is None else out
     if isinstance(a, Csr):
-        core.sparse_times(a, right, result, n_threads)
+        core.sparse_times(a, right, result, add, n_threads)
     else:
-        core.dense_times(row_major(a), right, result, n_threads)
+        core.dense_times(row_major(a), right, result, add, n_threads)
     return result[:, : b.shape[1]]
 
 
