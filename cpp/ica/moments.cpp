@@ -6,11 +6,11 @@
 namespace matfac {
 namespace {
 
-constexpr Index kTile = 512;     // samples that stay in cache from one product to the other
-constexpr Index kTask = 2048;    // samples of one task
-constexpr Index kRound = 128;    // tasks whose partial sums are held at once
-constexpr int kSources = 4;      // sources worked on together, to reuse each load of a signal
-constexpr Index kRowGap = 16;    // keeps the rows of a tile off the same cache sets
+constexpr Index kTile = 512;   // samples that stay in cache from one product to the other
+constexpr Index kTask = 2048;  // samples of one task
+constexpr Index kRound = 128;  // tasks whose partial sums are held at once
+constexpr int kSources = 4;    // sources worked on together, to reuse each load of a signal
+constexpr Index kRowGap = 16;  // keeps the rows of a tile off the same cache sets
 
 // A tile of samples. Signals are padded with zeros, which add nothing to any sum.
 template <class T>
@@ -28,7 +28,8 @@ class Tile {
   void add(Dense<const T> signals, Index begin, Index count, Matrix<double>& sums) {
     const Index k = signals.rows;
     for (Index j = 0; j < k; ++j) {
-      std::fill(std::copy_n(signals.row(j) + begin, count, &signals_(j, 0)), &signals_(j, kTile), 0);
+      std::fill(std::copy_n(signals.row(j) + begin, count, &signals_(j, 0)), &signals_(j, kTile),
+                0);
     }
     for (Index first = 0; first < k; first += kSources) {
       unmix(first, k);

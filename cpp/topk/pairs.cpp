@@ -1,7 +1,7 @@
 #include "topk/pairs.hpp"
 
-#include "common/eigen.hpp"
 #include "common/parallel.hpp"
+#include "topk/score.hpp"
 
 namespace matfac {
 
@@ -19,13 +19,11 @@ void score_pairs(Side users, Side items, Span<const int32_t> user_codes,
       }
       const int32_t user = user_codes[n], item = item_codes[n];
       require(user < users.biases.size && item < items.biases.size, "a code is out of range");
-      double score = offset;
-      if (user >= 0) score += users.biases[user];
-      if (item >= 0) score += items.biases[item];
       if (user >= 0 && item >= 0) {
-        score += row_of(users.factors, user).dot(row_of(items.factors, item));
+        scores[n] = score_item(offset + users.biases[user], users.factors.row(user), items, item);
+      } else {
+        scores[n] = offset + (user >= 0 ? users.biases[user] : item >= 0 ? items.biases[item] : 0);
       }
-      scores[n] = score;
     }
   });
 }

@@ -19,7 +19,7 @@ class NotFittedError(ValueError, AttributeError):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Fitted:
-    """Holds the snapshot. Each call reads `snapshot` once, so that it may be swapped at any time."""
+    """Holds the snapshot. Each call reads `snapshot` once, so it may be swapped at any time."""
 
     n_threads: int | None = None
 
@@ -61,7 +61,7 @@ class Fitted:
     def predict(self, users: Any, items: Any, *, times: Any = None) -> np.ndarray:
         """Predict the value of each (user, item) pair; a single id is paired with all the others.
 
-        An unknown id contributes no bias and no factors. A batch in which no user, or no item, is
+        An unknown id is taken to be an average one. A batch in which no user, or no item, is
         known raises `UnknownIdError`, since its ids are most likely of another kind.
         """
         snapshot, n_threads = self.snapshot, resolve_threads(self.n_threads)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import abc
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -26,8 +27,15 @@ class Side(Stored):
     def __post_init__(self) -> None:
         self.biases.flags.writeable = self.factors.flags.writeable = False
 
+    @classmethod
+    def of_biases(cls, biases: np.ndarray) -> Side:
+        return cls(biases.astype(np.float32), np.empty((len(biases), 0), np.float32))
+
     def __len__(self) -> int:
         return len(self.biases)
+
+    def take(self, rows: np.ndarray) -> Side:
+        return Side(self.biases[rows], self.factors[rows])
 
     def check_loaded(self) -> None:
         if self.biases.ndim != 1 or self.factors.ndim != 2 or len(self.factors) != len(self):
@@ -53,13 +61,44 @@ class FoldIn(Stored, abc.ABC):
         """Fit a "user" or "item" to each row of `pairs`, whose columns are the other side."""
 
 
+class Term(Stored, abc.ABC):
+    """An addition to the score that is no product of factors, in the data's units."""
+
+    # A term that is zero where no time is given does not rank, and lists never ask for it.
+    ranks: ClassVar[bool] = False
+
+    @abc.abstractmethod
+    def pair_scores(
+        self,
+        snapshot: Snapshot,
+        users: np.ndarray,
+        items: np.ndarray,
+        times: np.ndarray | None,
+        n_threads: int,
+    ) -> np.ndarray | float:
+        """Return the term for pairs of codes, where -1 is an unknown id."""
+
+    def row_scores(
+        self, snapshot: Snapshot, pairs: Csr, rows: Side, users: np.ndarray | None, n_threads: int
+    ) -> np.ndarray:
+        """Return the term for every item, for users with these histories, rows and codes.
+
+        Users that were just folded in have no codes.
+        """
+        raise NotImplementedError
+
+    def similarities(self, snapshot: Snapshot, side: str, code: int) -> np.ndarray | None:
+        """Return how like one "user" or "item" all the others are, if this term measures that."""
+        return None
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot(Stored):
     """score(u, i) = offset + users.biases[u] + items.biases[i] + users.factors[u]·items.factors[i]
 
     Scores are in the data's units. Training worked in units of `scale`, so its biases were these
-    over `scale` and its factors these over sqrt(`scale`). A prediction is the score, passed through
-    `link` and clipped to `value_range` if the model has them.
+    over `scale` and its factors these over sqrt(`scale`). A prediction is the score plus any
+    `terms`, passed through `link` and clipped to `value_range` if the model has them.
     """
 
     history: History
@@ -70,17 +109,40 @@ class Snapshot(Stored):
     scale: float = 1.0
     link: Link | None = None
     value_range: tuple[float, float] | None = None
+    terms: tuple[Term, ...] = ()
+    typical: tuple[Side, Side] | None = None  # one user and one item that stand in for unknown ones
+
+    @cached_property
+    def cache(self) -> dict[Any, Any]:
+        """What queries derive and reuse. Entries never change, so a race only repeats work."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.stored_state()
 
     def scores(self, users: np.ndarray, items: np.ndarray, n_threads: int) -> np.ndarray:
-        """Score pairs of int32 codes. A code of -1 has no bias and no factors."""
+        """Score pairs of int32 codes. A code of -1 is the typical row, or else one of zeros."""
         scores = np.empty(len(users))
         core.score_pairs(self.users, self.items, users, items, self.offset, scores, n_threads)
+        if self.typical is None:
+            return scores
+        for is_new_user, is_new_item in [(True, False), (False, True), (True, True)]:
+            at = np.flatnonzero(((users < 0) == is_new_user) & ((items < 0) == is_new_item))
+            stand_in = Snapshot(
+                self.history,
+                self.typical[0] if is_new_user else self.users,
+                self.typical[1] if is_new_item else self.items,
+                offset=self.offset,
+            )
+            scores[at] = stand_in.scores(users[at].clip(0), items[at].clip(0), n_threads)
         return scores
 
     def predictions(
         self, users: np.ndarray, items: np.ndarray, times: np.ndarray | None, n_threads: int
     ) -> np.ndarray:
         values = self.scores(users, items, n_threads)
+        for term in self.terms:
+            values += term.pair_scores(self, users, items, times, n_threads)
         if self.link:
             values = self.link(values, users)
         return np.clip(values, *self.value_range, out=values) if self.value_range else values

@@ -1,0 +1,1 @@
+"""Holding out events, and scoring models on them."""
