@@ -124,7 +124,7 @@ Dense<T> Row<T>::normal_matrix() {
     const Dense<T> weighted{plain.row(kPanel), plain.rows, width(), stride};
     for (Index j = 0; j < plain.rows; ++j) {
       row_of(plain, j) = row_of(problem_.fixed, columns_[first + j]);
-      row_of(weighted, j) = weights_[first + j] * row_of(plain, j);
+      row_of(weighted, j) = weights_.data()[first + j] * row_of(plain, j);
     }
     for (Index d = 0; d < rank(); d += kBand) {
       multiply_block<T>({band(weighted, d, std::min(kBand, rank() - d)), true},
