@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+
+from matfac.data.arrow import is_arrow, to_numpy
 
 # Training is in float32, which must also hold sums and products of values.
 MAX_VALUE = 1e30
 
 
-def is_arrow(column: Any) -> bool:
-    return type(column).__module__.startswith("pyarrow")
+class RowError(ValueError):
+    """A bad cell. A reader that knows the row's place in a file rephrases it from the parts."""
+
+    def __init__(self, subject: str, row: Any, cause: str) -> None:
+        super().__init__(subject, row, cause)
+        self.subject, self.row, self.cause = subject, int(row), cause
+
+    def __str__(self) -> str:
+        return f"{self.subject} in row {self.row} {self.cause}"
+
+    def at(self, row: Any) -> RowError:
+        return RowError(self.subject, row, self.cause)
 
 
 def as_column(column: Any, name: str) -> Any:
@@ -30,7 +43,7 @@ def as_column(column: Any, name: str) -> Any:
 
         return pa.array(column)  # pandas' own types: text, categories, nullable numbers
     if np.ma.is_masked(column):
-        raise ValueError(f"the {name} in row {np.ma.getmaskarray(column).argmax()} is masked")
+        raise RowError(f"the {name}", np.ma.getmaskarray(column).argmax(), "is masked")
     array = np.asarray(column) if hasattr(column, "dtype") else _from_sequence(column)
     if array.ndim != 1:
         raise ValueError(f"the {name} column must have one dimension, not shape {array.shape}")
@@ -39,9 +52,11 @@ def as_column(column: Any, name: str) -> Any:
 
 def _from_sequence(column: Any) -> np.ndarray:
     # NumPy would spell numbers as text beside a string, and round huge integers to floats.
-    array = np.array(column if np.isscalar(column) else list(column), object)
+    is_single = isinstance(column, str | bytes) or not isinstance(column, Iterable)
+    array = np.array(column if is_single else list(column), object)
     kinds = set(map(type, array.flat))
-    typed = np.array(array.tolist()) if len(kinds) == 1 and kinds != {str} else array
+    is_uniform = len(kinds) == 1 and issubclass(next(iter(kinds)), int | float | np.number)
+    typed = np.array(array.tolist()) if is_uniform else array
     return array if kinds == {int} and typed.dtype.kind == "f" else typed
 
 
@@ -65,7 +80,7 @@ def read_times(column: Any) -> np.ndarray:
         array = _parse_times(array)
     if array.dtype.kind == "M":
         if np.isnat(array).any():
-            raise ValueError(f"the time in row {np.isnat(array).argmax()} is missing")
+            raise RowError("the time", np.isnat(array).argmax(), "is missing")
     elif array.dtype.kind in "iuf":
         _check_range(array, "time", np.finfo(np.float64).max)
     else:
@@ -85,8 +100,8 @@ def _as_numpy(column: Any, name: str) -> np.ndarray:
     if not is_arrow(array):
         return array
     if array.null_count:
-        raise ValueError(f"the {name} in row {array.is_null().index(True)} is missing or NaN")
-    return np.asarray(array)
+        raise RowError(f"the {name}", to_numpy(array.is_null()).argmax(), "is missing or NaN")
+    return to_numpy(array)
 
 
 def _parse_numbers(array: np.ndarray, name: str) -> np.ndarray:
@@ -94,7 +109,7 @@ def _parse_numbers(array: np.ndarray, name: str) -> np.ndarray:
 
     numbers = np.asarray(pd.to_numeric(array.astype(object), errors="coerce"))
     if (bad := np.isnan(numbers)).any():
-        raise ValueError(f"the {name} in row {bad.argmax()} is not a number: {array[bad][0]!r}")
+        raise RowError(f"the {name}", bad.argmax(), f"is not a number: {array[bad].tolist()[0]!r}")
     return numbers
 
 
@@ -102,11 +117,12 @@ def _parse_times(array: np.ndarray) -> np.ndarray:
     import pandas as pd
 
     first = array[0] if len(array) else 0
-    if not isinstance(first, str | datetime.date | np.datetime64) or str(first).isdigit():
+    is_number = str(first).replace(".", "", 1).isdigit()
+    if is_number or not isinstance(first, str | datetime.date | np.datetime64):
         return _parse_numbers(array, "time")
     dates = pd.to_datetime(array.astype(object), format="ISO8601", utc=True, errors="coerce")
     if (bad := dates.isna()).any():
-        raise ValueError(f"the time in row {bad.argmax()} is not an ISO date: {array[bad][0]!r}")
+        raise RowError("the time", bad.argmax(), f"is not an ISO date: {array[bad].tolist()[0]!r}")
     return dates.tz_localize(None).to_numpy()
 
 
@@ -116,4 +132,4 @@ def _check_range(array: np.ndarray, name: str, limit: float) -> None:
         value = array[row]
         cause = f"{value:g}, beyond the limit of {limit:g}"
         cause = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else cause
-        raise ValueError(f"the {name} in row {row} is {cause}")
+        raise RowError(f"the {name}", row, f"is {cause}")

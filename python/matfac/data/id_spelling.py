@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.columns import as_column, is_arrow
+from matfac.data.arrow import from_numpy, is_arrow, text_array, to_numpy
+from matfac.data.columns import RowError, as_column
 
 _PLAIN_INTEGER = r"(0|-?[1-9][0-9]{0,18})"
-_INT64_MAX = str(2**63 - 1)
 
 
 def read_ids(column: Any, name: str) -> Any:
@@ -31,7 +31,7 @@ def as_text(ids: Any) -> Any:
     """Spell NumPy or Arrow ids as Arrow text."""
     import pyarrow as pa
 
-    return (ids if is_arrow(ids) else pa.array(ids)).cast(pa.large_string())
+    return (ids if is_arrow(ids) else from_numpy(ids)).cast(pa.large_string())
 
 
 def parse_integers(text: Any, suffix: str = "") -> tuple[np.ndarray, np.ndarray]:
@@ -39,12 +39,14 @@ def parse_integers(text: Any, suffix: str = "") -> tuple[np.ndarray, np.ndarray]
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    zero, largest, smallest = as_text(np.array([0, 2**63 - 1, -(2**63)]))
     is_plain = pc.match_substring_regex(text, f"^{_PLAIN_INTEGER}{suffix}$")
     digits = pc.replace_substring_regex(text, f"{suffix}$", "") if suffix else text
     size = pc.ascii_ltrim(digits, "-")
-    fits = pc.or_(pc.less(pc.binary_length(size), 19), pc.less_equal(size, _INT64_MAX))
-    is_plain = pc.and_(is_plain, pc.or_(fits, pc.equal(digits, str(-(2**63)))))
-    return np.asarray(pc.if_else(is_plain, digits, "0").cast(pa.int64())), np.asarray(is_plain)
+    is_short = pc.less(pc.binary_length(size), pc.binary_length(largest))
+    fits = pc.or_(pc.or_(is_short, pc.less_equal(size, largest)), pc.equal(digits, smallest))
+    is_plain = pc.and_(is_plain, fits)
+    return to_numpy(pc.if_else(is_plain, digits, zero).cast(pa.int64())), to_numpy(is_plain)
 
 
 def integers_if_all_plain(text: Any) -> np.ndarray | None:
@@ -61,7 +63,7 @@ def _from_arrow(array: Any, name: str) -> Any:
     import pyarrow as pa
 
     if array.null_count:
-        raise ValueError(f"the {name} id in row {array.is_null().index(True)} is missing")
+        raise RowError(f"the {name} id", to_numpy(array.is_null()).argmax(), "is missing")
     kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return array
@@ -70,7 +72,7 @@ def _from_arrow(array: Any, name: str) -> Any:
             return as_text(array)
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         return pa.DictionaryArray.from_arrays(array.indices, as_text(array.dictionary))
-    return np.asarray(array.cast(kind))
+    return to_numpy(array.cast(kind))
 
 
 def _from_floats(array: np.ndarray, name: str) -> Any:
@@ -78,7 +80,7 @@ def _from_floats(array: np.ndarray, name: str) -> Any:
     if (bad := ~(np.abs(array) < exact_below)).any():
         value = array[bad][0]
         cause = "missing (NaN)" if np.isnan(value) else f"{value}, too large for an exact float"
-        raise ValueError(f"the {name} id in row {bad.argmax()} is {cause}")
+        raise RowError(f"the {name} id", bad.argmax(), f"is {cause}")
     integers = array.astype(np.int64)
     if (is_whole := integers == array).all():
         return integers
@@ -86,26 +88,25 @@ def _from_floats(array: np.ndarray, name: str) -> Any:
 
 
 def _from_objects(array: np.ndarray, name: str) -> Any:
-    import pyarrow as pa
-
+    if array.dtype.kind in "Mm" and np.isnat(array).any():
+        raise RowError(f"the {name} id", np.isnat(array).argmax(), "is missing")
     objects = array.astype(str if array.dtype.kind in "Mm" else object).tolist()
     if set(map(type, objects)) - {str}:
         objects = [_spell(value, name, row) for row, value in enumerate(objects)]
-    return pa.array(objects, pa.large_string())
+    return text_array(objects)
 
 
 def _spell(value: Any, name: str, row: int) -> str:
     """Spell one id of a column that mixes types."""
     import pandas as pd
 
-    if not pd.api.types.is_scalar(value) and isinstance(
-        value, list | tuple | dict | set | np.ndarray
-    ):
-        raise ValueError(f"the {name} id in row {row} must be a number or text, not {value!r}")
+    subject = f"the {name} id"
+    if isinstance(value, list | tuple | dict | set | np.ndarray):
+        raise RowError(subject, row, f"must be a number or text, not {value!r}")
     if pd.isna(value):
-        raise ValueError(f"the {name} id in row {row} is missing")
+        raise RowError(subject, row, "is missing")
     if isinstance(value, float | np.floating):
         if not abs(value) < 2.0 ** (np.finfo(type(value)).nmant + 1):
-            raise ValueError(f"the {name} id in row {row} is {value}, too large for an exact float")
+            raise RowError(subject, row, f"is {value}, too large for an exact float")
         return str(int(value) if value.is_integer() else value)
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.columns import is_arrow
+from matfac.data.arrow import from_numpy, is_arrow, text_buffers, to_numpy
+from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text, integers_if_all_plain, parse_integers, read_ids
 from matfac.runtime.native import core
 from matfac.runtime.sparse import MAX_SIDE
@@ -47,12 +48,13 @@ class IdIndex(Stored):
             integers, is_plain = parse_integers(as_text(keys), r"(\.0)?")
             return np.where(is_plain, self._integer_codes(integers, n_threads), np.int32(-1))
         if 16 * len(keys) < len(self):  # too few to pay for hashing the index again
-            return self._search(np.asarray(as_text(keys)))
+            return self._search(to_numpy(as_text(keys)))
         return _positions(as_text(keys), as_text(self.ids))
 
     def code(self, raw_id: Any, name: str = "id") -> int:
         """Return the code of one id, or -1."""
-        if isinstance(raw_id, str if self.is_text else int | np.signedinteger):
+        is_small = isinstance(raw_id, int | np.signedinteger) and -(2**63) <= raw_id < 2**63
+        if isinstance(raw_id, str) if self.is_text else is_small:
             at = self.ids.searchsorted(np.array(raw_id, object) if self.is_text else raw_id)
             return int(at) if at < len(self.ids) and self.ids[at] == raw_id else -1
         return int(self.codes([raw_id], name)[0])
@@ -64,7 +66,7 @@ class IdIndex(Stored):
         import pyarrow as pa
 
         both = pa.concat_arrays([as_text(self.ids), as_text(other.ids)])
-        return IdIndex(np.asarray(both.unique().sort()))
+        return IdIndex(to_numpy(both.unique().sort()))
 
     def _integer_codes(self, keys: np.ndarray, n_threads: int | None) -> np.ndarray:
         if self._table is not None:
@@ -72,6 +74,8 @@ class IdIndex(Stored):
         return self._search(keys) if len(keys) <= len(self) else _positions(keys, self.ids)
 
     def _search(self, keys: np.ndarray) -> np.ndarray:
+        if not len(self):
+            return np.full(len(keys), -1, np.int32)
         at = np.minimum(self.ids.searchsorted(keys), len(self) - 1)
         return np.where(self.ids[at] == keys, at, -1).astype(np.int32)
 
@@ -103,7 +107,11 @@ class IdColumn:
             return _number_text(keys, name)
         numbered = _number_integers(keys)
         # Codes take memory only where the caller does not keep the ids anyway.
-        return numbered if keys is column else IdColumn(numbered.index, numbered.codes())
+        return numbered if keys is column else numbered.coded()
+
+    def coded(self) -> IdColumn:
+        """Return the column with codes in place of raw keys."""
+        return IdColumn(self.index, self.codes())
 
     def codes(self, n_threads: int | None = None) -> np.ndarray:
         return self.index.codes(self.keys, n_threads=n_threads) if self.is_raw else self.keys
@@ -126,8 +134,8 @@ def _number_integers(keys: np.ndarray) -> IdColumn:
     if high - low >= max(_SMALL_TABLE, 4 * len(keys)):
         import pyarrow as pa
 
-        encoded = pa.array(keys).dictionary_encode()
-        return _renumber(np.asarray(encoded.indices), _sorted(encoded.dictionary.cast(pa.int64())))
+        encoded = from_numpy(keys).dictionary_encode()
+        return _renumber(to_numpy(encoded.indices), _sorted(encoded.dictionary.cast(pa.int64())))
     present = np.zeros(high - low + 1, np.uint8)
     core.mark_present(keys, low, present, resolve_threads(None))
     index = IdIndex(np.flatnonzero(present) + low)
@@ -144,22 +152,22 @@ def _number_text(text: Any, name: str) -> IdColumn:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.unify_dictionaries().combine_chunks()
     used = _number_integers(read_ids(encoded.indices, name))  # categories may be unused
-    spellings = as_text(encoded.dictionary.take(used.index.ids))
+    spellings = as_text(encoded.dictionary.take(from_numpy(used.index.ids)))
     codes = used.codes()
-    if (empty := spellings.fill_null("").index("").as_py()) >= 0:
-        raise ValueError(f"the {name} id in row {np.argmax(codes == empty)} is empty")
+    if (is_empty := np.diff(text_buffers(spellings)[0]) == 0).any():
+        raise RowError(f"the {name} id", is_empty[codes].argmax(), "is empty")
     integers = integers_if_all_plain(spellings)
-    return _renumber(codes, _sorted(spellings if integers is None else pa.array(integers)))
+    return _renumber(codes, _sorted(spellings if integers is None else from_numpy(integers)))
 
 
 def _sorted(dictionary: Any) -> tuple[IdIndex, np.ndarray]:
     """Return the index of an Arrow array's ids, and the code that each of them has there."""
     import pyarrow.compute as pc
 
-    codes = np.asarray(pc.rank(dictionary, tiebreaker="dense")).astype(np.int32) - 1
+    codes = to_numpy(pc.rank(dictionary, tiebreaker="dense")).astype(np.int32) - 1
     first = np.empty(codes.max(initial=-1) + 1, np.int64)
     first[codes] = np.arange(len(codes))
-    return IdIndex(np.asarray(dictionary.take(first))), codes
+    return IdIndex(to_numpy(dictionary.take(from_numpy(first)))), codes
 
 
 def _renumber(positions: np.ndarray, dictionary: tuple[IdIndex, np.ndarray]) -> IdColumn:
@@ -174,7 +182,8 @@ def _look_up(keys: np.ndarray, low: int, table: np.ndarray, n_threads: int | Non
 
 
 def _positions(keys: Any, ids: Any) -> np.ndarray:
-    import pyarrow as pa
     import pyarrow.compute as pc
 
-    return np.array(pc.index_in(keys, ids if is_arrow(ids) else pa.array(ids)).fill_null(-1))
+    keys, ids = (column if is_arrow(column) else from_numpy(column) for column in (keys, ids))
+    unknown = from_numpy(np.array([-1], np.int32))[0]
+    return to_numpy(pc.coalesce(pc.index_in(keys, ids), unknown)).copy()

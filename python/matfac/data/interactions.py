@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from matfac.data.columns import as_seconds, read_times, read_values
+from matfac.data.frames import frame_columns
 from matfac.data.ids import IdColumn, IdIndex
-from matfac.data.roles import find_roles
 from matfac.runtime.memory import require_memory
 from matfac.runtime.sparse import checked_sparse
 
@@ -58,9 +58,8 @@ class Interactions:
 
         A column that is not named is found by its usual names; False leaves out the value or time.
         """
-        names = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
-        roles = find_roles(names, {"user": user, "item": item, "value": value, "time": time})
-        return cls.from_arrays(**{f"{role}s": frame[name] for role, name in roles.items()})
+        columns = frame_columns(frame, {"user": user, "item": item, "value": value, "time": time})
+        return cls.from_arrays(**{f"{role}s": column for role, column in columns.items()})
 
     @classmethod
     def from_sparse(cls, matrix: Any) -> Interactions:
