@@ -1,4 +1,4 @@
-#include "ica/moments.hpp"
+#include "spectral/moments.hpp"
 
 #include "common/eigen.hpp"
 #include "common/parallel.hpp"

@@ -11,26 +11,41 @@ from collections import deque
 import numpy as np
 
 from matfac.runtime.native import core
+from matfac.runtime.products import gram
 from matfac.training.loop import Record, Solver, run_passes
 
 _MEMORY = 7  # steps that L-BFGS remembers
 _LEAST_CURVATURE = 0.01
 _HALVINGS = 12
+_SLAB = 4096  # samples that are transposed in cache
 _MOST_SWITCHES = 4  # a nearly Gaussian source could swap densities for ever
 _LIKELY_SCALE = 1.4  # either density fits a Gaussian source best at about this deviation
+
+
+class Signals:
+    """Nearly white signals, one a row, with their exact covariance."""
+
+    def __init__(self, samples: np.ndarray, n_threads: int) -> None:
+        self.covariance = gram(samples, n_threads).astype(np.float64) / len(samples)
+        self.values, self.n_threads = np.empty(samples.shape[::-1], samples.dtype), n_threads
+        for first in range(0, len(samples), _SLAB):
+            self.values[:, first : first + _SLAB] = samples[first : first + _SLAB].T
+        self.eps = float(np.finfo(samples.dtype).eps)
 
 
 class Moments:
     """The means over the samples that the loss and its derivatives need at one W."""
 
-    def __init__(self, signals: np.ndarray, unmixing: np.ndarray, n_threads: int) -> None:
-        size, n_samples = signals.shape
-        rounded, sums = np.ascontiguousarray(unmixing, signals.dtype), np.empty((size, size + 3))
-        core.source_moments(signals, rounded, sums, n_threads)
+    def __init__(self, signals: Signals, unmixing: np.ndarray) -> None:
+        size, n_samples = signals.values.shape
+        rounded = np.ascontiguousarray(unmixing, signals.values.dtype)
+        sums = np.empty((size, size + 3))
+        core.source_moments(signals.values, rounded, sums, signals.n_threads)
         self.unmixing = rounded.astype(np.float64)
         self.tanh_x = sums[:, :size] / n_samples
         self.log_cosh, self.tanh2, self.y2_tanh2 = sums[:, size:].T / n_samples
-        self.y2 = np.sum(self.unmixing**2, axis=1)
+        self.y_x = self.unmixing @ signals.covariance
+        self.y2 = np.sum(self.y_x * self.unmixing, axis=1)
 
     def peakedness(self) -> np.ndarray:
         """E[sech² y] E[y²] - E[y tanh y]: above 0 for super-Gaussian sources, below for sub-."""
@@ -42,7 +57,7 @@ class Moments:
 
     def gradient(self, is_sub: np.ndarray) -> np.ndarray:
         """E[ρ'(y) yᵀ] - I, the gradient with respect to D in W ← (I + D) W."""
-        score_x = np.where(is_sub[:, None], self.unmixing - self.tanh_x, self.tanh_x)
+        score_x = np.where(is_sub[:, None], self.y_x - self.tanh_x, self.tanh_x)
         return score_x @ self.unmixing.T - np.eye(len(is_sub))
 
     def newton(self, gradient: np.ndarray, is_sub: np.ndarray) -> np.ndarray:
@@ -62,12 +77,11 @@ class Moments:
 class Infomax(Solver):
     """L-BFGS on relative steps, preconditioned by `Moments.newton` (Ablin et al. 2018)."""
 
-    def __init__(self, signals: np.ndarray, extended: bool, seed: int, n_threads: int) -> None:
-        self._signals, self._n_threads = signals, n_threads
-        start = _LIKELY_SCALE * _rough_rotation(signals, seed, n_threads)
-        self.at = Moments(signals, start, n_threads)
+    def __init__(self, samples: np.ndarray, extended: bool, seed: int, n_threads: int) -> None:
+        self._signals = Signals(samples, n_threads)
+        self.at = Moments(self._signals, _LIKELY_SCALE * _rough_rotation(self._signals, seed))
         self.is_sub = extended & (self.at.peakedness() < 0)
-        self._switches_left = np.full(len(signals), _MOST_SWITCHES * extended)
+        self._switches_left = np.full(samples.shape[1], _MOST_SWITCHES * extended)
         self._steps: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
 
     def run_pass(self, index: int) -> Record:
@@ -84,17 +98,17 @@ class Infomax(Solver):
         return {"loss": self.at.loss(self.is_sub), "gradient": float(largest)}
 
     def converged(self, records: list[Record], tol: float) -> bool:
-        return records[-1]["gradient"] <= max(tol, 10 * np.finfo(self._signals.dtype).eps)
+        return records[-1]["gradient"] <= max(tol, 10 * self._signals.eps)
 
     def _descend(self, gradient: np.ndarray) -> bool:
         """Take the longest of a series of halved steps that does not raise the loss."""
-        rounding = len(gradient) ** 0.5 * float(np.finfo(self._signals.dtype).eps)
+        rounding = len(gradient) ** 0.5 * self._signals.eps
         ceiling = self.at.loss(self.is_sub) + rounding
         step = -self._inverse_hessian(gradient)
         step /= max(1, np.abs(step).max())
         for _ in range(_HALVINGS):
             unmixing = self.at.unmixing + step @ self.at.unmixing
-            trial = Moments(self._signals, unmixing, self._n_threads)
+            trial = Moments(self._signals, unmixing)
             if trial.loss(self.is_sub) <= ceiling:
                 self.at, change = trial, trial.gradient(self.is_sub) - gradient
                 if np.vdot(step, change) > 0:
@@ -117,27 +131,26 @@ class Infomax(Solver):
 class _FixedPoint(Solver):
     """Hyvärinen's rule W ← E[tanh(y) xᵀ] - E[sech² y] E[y xᵀ], then the nearest rotation."""
 
-    def __init__(self, signals: np.ndarray, rotation: np.ndarray, n_threads: int) -> None:
-        self._signals, self.rotation, self._n_threads = signals, rotation, n_threads
-        self._covariance = signals @ signals.T / signals.shape[1]
+    def __init__(self, signals: Signals, rotation: np.ndarray) -> None:
+        self._signals, self.rotation = signals, rotation
 
     def run_pass(self, index: int) -> Record:
-        at = Moments(self._signals, self.rotation, self._n_threads)
-        slopes = 1 - at.tanh2[:, None]
-        self.rotation = _nearest_rotation(at.tanh_x - slopes * at.unmixing @ self._covariance)
+        at = Moments(self._signals, self.rotation)
+        self.rotation = _nearest_rotation(at.tanh_x - (1 - at.tanh2[:, None]) * at.y_x)
         return {"loss": float(1 - np.abs(np.sum(self.rotation * at.unmixing, axis=1)).min())}
 
     def converged(self, records: list[Record], tol: float) -> bool:
         return records[-1]["loss"] <= tol
 
 
-def _rough_rotation(signals: np.ndarray, seed: int, n_threads: int) -> np.ndarray:
+def _rough_rotation(signals: Signals, seed: int) -> np.ndarray:
     """Find the sources roughly on a sample, where the long way from a random start is cheap."""
-    size, n_samples = signals.shape
+    size, n_samples = signals.values.shape
     random = np.random.default_rng(seed)
     if n_samples > 2 * (wanted := max(4096, 5 * size**2)):
-        signals = signals.take(np.sort(random.integers(n_samples, size=wanted)), axis=1)
-    solver = _FixedPoint(signals, _nearest_rotation(random.normal(size=(size, size))), n_threads)
+        chosen = np.sort(random.integers(n_samples, size=wanted))
+        signals = Signals(signals.values.take(chosen, axis=1).T, signals.n_threads)
+    solver = _FixedPoint(signals, _nearest_rotation(random.normal(size=(size, size))))
     run_passes(solver, label="ICA", max_iter=30, tol=1e-3, verbose=False)
     return solver.rotation
 

@@ -1,0 +1,20 @@
+#include "bindings/bind.hpp"
+#include "spectral/centring.hpp"
+#include "spectral/moments.hpp"
+
+namespace matfac::bindings {
+namespace {
+
+template <class T>
+void bind_spectral(py::module_& module) {
+  def(module, "summarise_columns", &summarise_columns<T>);
+  def(module, "summarise_rows", &summarise_rows<T>);
+  def(module, "subtract_row", &subtract_row<T>);
+  def(module, "subtract_product", &subtract_product<T>);
+  def(module, "source_moments", &source_moments<T>);
+}
+
+const Register single_precision(bind_spectral<float>), double_precision(bind_spectral<double>);
+
+}  // namespace
+}  // namespace matfac::bindings

@@ -1,0 +1,24 @@
+// The means and spreads of a matrix's features, and the removal of means and projections.
+#pragma once
+
+#include "common/views.hpp"
+
+namespace matfac {
+
+// Each fills the three rows of `summary` with, for each feature, its mean, its sum of squared
+// deviations and its largest magnitude. A feature that is not finite gets a mean that is not.
+template <class T>
+void summarise_columns(Dense<const T> matrix, Dense<double> summary, int threads);
+template <class T>
+void summarise_rows(Csr<T> matrix, Dense<double> summary, int threads);
+
+// out[i] = matrix[i] - row, for each i.
+template <class T>
+void subtract_row(Dense<const T> matrix, Span<const T> row, Dense<T> out, int threads);
+
+// target -= a·b, for a tall `a`. Rows of `b` hold whole cache lines, and may be wider than
+// target's.
+template <class T>
+void subtract_product(Dense<const T> a, Dense<const T> b, Dense<T> target, int threads);
+
+}  // namespace matfac

@@ -1,0 +1,1 @@
+"""Solvers for leading singular vectors and independent sources, on the threaded products."""

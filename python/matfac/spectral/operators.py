@@ -1,0 +1,161 @@
+"""Matrices that are known only by their products."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
+from matfac.runtime.native import core
+from matfac.runtime.products import Operator, row_major, times, transposed_times
+
+_SLAB_BYTES = 4 << 20
+
+
+class LinearMap(Protocol):
+    """What the solvers need of a matrix; `products.Operator` is the plain case."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    @property
+    def n_threads(self) -> int: ...
+    def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray: ...
+    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray: ...
+
+
+@dataclass(eq=False)
+class _Derived:
+    base: LinearMap
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.base.dtype
+
+    @property
+    def n_threads(self) -> int:
+        return self.base.n_threads
+
+
+class Transposed(_Derived):
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape[::-1]
+
+    def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.base.transposed_times(b, out)
+
+    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.base.times(b, out)
+
+
+@dataclass(eq=False)
+class MinusLowRank(_Derived):
+    """base - left · rightᵀ, which centres or fills a sparse matrix and keeps it sparse."""
+
+    left: np.ndarray
+    right: np.ndarray
+
+    def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self._correct(self.base.times(b, out), self.left, self.right, b)
+
+    project = times
+
+    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self._correct(self.base.transposed_times(b, out), self.right, self.left, b)
+
+    def _correct(
+        self, product: np.ndarray, outer: np.ndarray, inner: np.ndarray, b: np.ndarray
+    ) -> np.ndarray:
+        weights = transposed_times(inner, b, self.n_threads)
+        return subtract_product(product, outer, weights, self.n_threads)
+
+
+@dataclass(eq=False)
+class Centred:
+    """A dense matrix less a row of means. Products use a centred copy, made when first needed."""
+
+    cells: np.ndarray
+    mean: np.ndarray
+    n_threads: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.cells.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.cells.dtype
+
+    @functools.cached_property
+    def copy(self) -> np.ndarray:
+        require_memory(self.cells.nbytes, "a centred copy of the data")
+        copy = np.empty(self.shape, self.dtype)
+        core.subtract_row(self.cells, self.mean, copy, self.n_threads)
+        return copy
+
+    def slabs(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield runs of centred rows, padded with zeros, in one buffer that stays in cache."""
+        n_rows, size = self.shape
+        width = padded_width(size, self.dtype)
+        step = min(n_rows, max(_SLAB_BYTES // (width * self.dtype.itemsize), 2048))
+        buffer = aligned_zeros((step, width), self.dtype)
+        for first in range(0, n_rows, step):
+            rows = slice(first, min(first + step, n_rows))
+            slab = buffer[: rows.stop - first]
+            core.subtract_row(self.cells[rows], self.mean, slab[:, :size], self.n_threads)
+            yield rows, slab
+
+    def project(self, b: np.ndarray) -> np.ndarray:
+        """Multiply by `b` once, without the copy."""
+        right = padded(b.astype(self.dtype, copy=False))
+        out = aligned_zeros((len(self.cells), right.shape[1]), self.dtype)
+        for rows, slab in self.slabs():
+            times(slab[:, : len(b)], right, self.n_threads, out[rows])
+        return out[:, : b.shape[1]]
+
+    def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return times(self.copy, b, self.n_threads, out)
+
+    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return transposed_times(self.copy, b, self.n_threads, out)
+
+
+def centred(matrix: Operator, mean: np.ndarray) -> Centred | MinusLowRank:
+    """Return the matrix less a row of means; a sparse one stays sparse."""
+    mean = mean.astype(matrix.dtype)
+    if isinstance(matrix.matrix, np.ndarray):
+        return Centred(matrix.matrix, mean, matrix.n_threads)
+    return MinusLowRank(matrix, np.ones((matrix.shape[0], 1), matrix.dtype), mean[:, None])
+
+
+def is_dense(matrix: LinearMap) -> bool:
+    is_plain = isinstance(matrix, Operator) and isinstance(matrix.matrix, np.ndarray)
+    return is_plain or isinstance(matrix, Centred)
+
+
+def dense_cells(matrix: LinearMap) -> np.ndarray:
+    """Return the array behind a matrix for which `is_dense` holds."""
+    return matrix.copy if isinstance(matrix, Centred) else cast(Any, matrix).matrix
+
+
+def subtract_product(
+    target: np.ndarray, a: np.ndarray, b: np.ndarray, n_threads: int
+) -> np.ndarray:
+    """Take a · b from `target` in place, and return it."""
+    core.subtract_product(row_major(a), padded(b), target, n_threads)
+    return target
+
+
+def tall(matrix: LinearMap) -> LinearMap:
+    """Return the matrix or its transpose, whichever has no more columns than rows."""
+    return matrix if matrix.shape[0] >= matrix.shape[1] else Transposed(matrix)
