@@ -3,34 +3,20 @@
 #include "topk/search.hpp"
 
 #include <bit>
-#include <cfloat>
 #include <utility>
 
 #include "common/parallel.hpp"
-#include "topk/panel.hpp"
-#include "topk/score.hpp"
-#include "topk/shortlist.hpp"
+#include "topk/seeker.hpp"
 
 namespace matfac {
 namespace {
 
 using panel::kUsers, panel::kWidth, panel::Mask;
 
-// One query in progress.
-struct Seeker {
-  const float* factors;
-  float norm;
-  float cutoff;  // an item whose first-pass bias + p·q is lower cannot enter the list
-  double base;   // offset + user bias
-  double slack;  // exceeds the rounding errors of the first pass and of the exact score together
+struct PanelSeeker : Seeker {
   Mask* closed;  // for each panel, the columns that this query must not list
-  Shortlist best;
 
-  void offer(double score, int32_t item) {
-    best.offer(score, item);
-    cutoff = static_cast<float>(best.worst() - base - slack);
-  }
-  void close(Index place) { closed[place / kWidth] |= Mask{1} << (place % kWidth); }
+  void close(size_t place) { closed[place / kWidth] |= Mask{1} << (place % kWidth); }
 };
 
 // Searches for a tile of queries at a time, which share each panel while it is in the cache.
@@ -47,7 +33,11 @@ class Searcher {
     std::fill(closed_.begin(), closed_.end(), 0);
     active_.clear();
     for (Index j = begin; j < end; ++j) {
-      Seeker& seeker = start(j, j - begin, items.cols);
+      PanelSeeker& seeker = seekers_[j - begin];
+      const Index row = request_.rows[j];
+      const double base = request_.offset + request_.users.biases[row];
+      seeker.start(catalog_, request_.users.factors.row(row), base, items.cols);
+      seeker.closed = &closed_[(j - begin) * (catalog_.n_panels() + 1)];
       if (!request_.is_restricted.empty() && request_.is_restricted[j]) {
         scan(seeker, j, Request::columns_of(request_.allowed, j));
       } else if (request_.extra.rows) {
@@ -58,47 +48,28 @@ class Searcher {
       }
     }
     for (Index i = 0; i < catalog_.n_panels() && !active_.empty(); ++i) visit(i);
-    for (Index j = begin; j < end; ++j) seekers_[j - begin].best.write(items.row(j), scores.row(j));
+    for (Index j = begin; j < end; ++j) seekers_[j - begin].finish(items.row(j), scores.row(j));
   }
 
  private:
-  Seeker& start(Index query, Index slot, Index n) {
-    Seeker& seeker = seekers_[slot];
-    const Index row = request_.rows[query];
-    seeker.factors = request_.users.factors.row(row);
-    seeker.norm = panel::norm_of(seeker.factors, rank_);
-    require(std::isfinite(seeker.norm), "cannot rank by factors that are NaN or infinite");
-    seeker.cutoff = -INFINITY;
-    seeker.base = request_.offset + request_.users.biases[row];
-    const double largest_norm = catalog_.size() ? catalog_.reach_from[0].norm : 0;
-    const double magnitude = catalog_.largest_bias + seeker.norm * largest_norm;
-    const double underflow = FLT_MIN * (2 + seeker.norm + largest_norm);
-    seeker.slack = 2 * (rank_ + 4) * (FLT_EPSILON * magnitude + underflow) +
-                   4 * DBL_EPSILON * std::abs(seeker.base);
-    seeker.closed = closed_.data() + slot * (catalog_.n_panels() + 1);
-    seeker.best.reset(n);
-    return seeker;
-  }
-
   // Scores candidates one by one.
-  void scan(Seeker& seeker, Index query, Span<const int32_t> candidates) {
+  void scan(PanelSeeker& seeker, Index query, Span<const int32_t> candidates) {
     closed_to_.resize(catalog_.items.biases.size, -1);
     request_.for_each_excluded(query, [&](int32_t item) { closed_to_[item] = query; });
     const float* extra = request_.extra.rows ? request_.extra.row(query) : nullptr;
     for (const int32_t item : candidates) {
       if (std::exchange(closed_to_[item], query) == query) continue;
-      const double score = score_item(seeker.base, seeker.factors, catalog_.items, item);
-      seeker.best.offer(extra ? score + extra[item] : score, item);
+      seeker.offer_item(item, extra ? extra[item] : 0);
     }
   }
 
   void visit(Index i) {
     const Catalog::Reach rest = catalog_.reach_from[i];
     std::erase_if(active_,
-                  [&](Seeker* seeker) { return rest.bound(seeker->norm) < seeker->cutoff; });
+                  [&](PanelSeeker* seeker) { return rest.bound(seeker->norm) < seeker->cutoff; });
     group_.resize(active_.size());
     Index size = 0;
-    for (Seeker* seeker : active_) {
+    for (PanelSeeker* seeker : active_) {
       group_[size] = seeker;
       size += panel::bounds(catalog_.panel(i), seeker->norm).any_reaches(seeker->cutoff);
     }
@@ -108,7 +79,7 @@ class Searcher {
   }
 
   template <int Users>
-  void sift(Index i, Seeker* const* group) {
+  void sift(Index i, PanelSeeker* const* group) {
     const float* factors[Users];
     for (int u = 0; u < Users; ++u) factors[u] = group[u]->factors;
     const auto sums = panel::multiply<Users>(catalog_.panel(i), rank_, factors);
@@ -125,22 +96,20 @@ class Searcher {
     }
   }
 
-  void admit(Seeker& seeker, Index i, const float* estimates) {
+  void admit(PanelSeeker& seeker, Index i, const float* estimates) {
     const Index filled = std::min<Index>(kWidth, catalog_.size() - i * kWidth);
     Mask open = panel::reaching(estimates, seeker.cutoff) & ~seeker.closed[i];
     for (open &= ~Mask{0} >> (64 - filled); open; open &= open - 1) {
       const int column = std::countr_zero(open);
-      if (estimates[column] < seeker.cutoff) continue;
-      const int32_t item = catalog_.item_at[i * kWidth + column];
-      seeker.offer(score_item(seeker.base, seeker.factors, catalog_.items, item), item);
+      seeker.offer_estimate(estimates[column], catalog_.item_at[i * kWidth + column]);
     }
   }
 
   const Catalog& catalog_;
   const Request& request_;
   Index rank_;
-  std::vector<Seeker> seekers_;
-  std::vector<Seeker*> active_, group_;
+  std::vector<PanelSeeker> seekers_;
+  std::vector<PanelSeeker*> active_, group_;
   std::vector<Mask> closed_;
   std::vector<Index> closed_to_;  // by item, the last scanned query that may not list it
 };

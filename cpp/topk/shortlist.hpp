@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <vector>
 
 #include "common/views.hpp"
@@ -11,28 +11,30 @@ namespace matfac {
 
 class Shortlist {
  public:
-  void reset(Index n) { heap_.assign(n, {-std::numeric_limits<double>::infinity(), -1}); }
+  void reset(Index n) {
+    n_ = n;
+    worst_ = {-INFINITY, -1};
+    entries_.clear();
+  }
 
   // No lower score can enter.
-  double worst() const { return heap_[0].score; }
+  double worst() const { return worst_.score; }
 
+  // Entries gather unsorted and are halved now and then, which takes constant time for each.
   void offer(double score, int32_t item) {
-    const Entry entry{score, item};
-    if (!beats(entry, heap_[0])) return;
-    const Index size = std::ssize(heap_);
-    Index hole = 0;
-    for (Index child = 1; child < size; hole = child, child = 2 * child + 1) {
-      child += child + 1 < size && beats(heap_[child], heap_[child + 1]);
-      if (!beats(entry, heap_[child])) break;
-      heap_[hole] = heap_[child];
-    }
-    heap_[hole] = entry;
+    if (!beats({score, item}, worst_)) return;
+    entries_.push_back({score, item});
+    if (std::ssize(entries_) < 2 * n_) return;
+    std::nth_element(entries_.begin(), entries_.begin() + n_ - 1, entries_.end(), beats);
+    entries_.resize(n_);
+    worst_ = entries_.back();
   }
 
   // Best first. Places that no item took get the code -1.
   void write(int32_t* items, double* scores) {
-    std::sort(heap_.begin(), heap_.end(), [](Entry a, Entry b) { return beats(a, b); });
-    for (const Entry& entry : heap_) *items++ = entry.item, *scores++ = entry.score;
+    std::sort(entries_.begin(), entries_.end(), beats);
+    entries_.resize(n_, {-INFINITY, -1});
+    for (const Entry& entry : entries_) *items++ = entry.item, *scores++ = entry.score;
   }
 
  private:
@@ -41,11 +43,13 @@ class Shortlist {
     int32_t item;
   };
 
-  static bool beats(Entry a, Entry b) {
-    return (a.score > b.score) | ((a.score == b.score) & (a.item < b.item));
-  }
+  static constexpr auto beats = [](Entry a, Entry b) {
+    return a.score > b.score || (a.score == b.score && a.item < b.item);
+  };
 
-  std::vector<Entry> heap_;  // the worst is first
+  Index n_ = 0;
+  Entry worst_{};
+  std::vector<Entry> entries_;
 };
 
 }  // namespace matfac
