@@ -1,0 +1,1 @@
+"""The Gibbs sampler behind BayesianMF and RLFM. docs/bayesian.md gives the model."""

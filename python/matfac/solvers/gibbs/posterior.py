@@ -1,0 +1,141 @@
+"""Turn the sampler's averages into a fitted model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matfac.data.history import History
+from matfac.runtime.products import transposed_times
+from matfac.serving.snapshot import Snapshot
+from matfac.serving.spread import SideSpread, Spread
+from matfac.serving.time_effects import BinEffects, TimeEffects
+from matfac.solvers.gibbs.average import ScoreAverage, Sums
+from matfac.solvers.gibbs.chain import Chain
+from matfac.solvers.gibbs.fold_in import PosteriorFoldIn, RowPrior, as_side
+from matfac.solvers.gibbs.observations import Observations
+from matfac.solvers.gibbs.ordinal import OrdinalLink
+from matfac.solvers.gibbs.scores import Scores
+
+
+@dataclass(eq=False)
+class Posterior:
+    """Side 0 is the users and side 1 the items. `sample` is the latest draw."""
+
+    history: History
+    chains: list[Chain]
+    data: Observations
+    sample: Scores
+    average: ScoreAverage
+    sums: Sums
+    shares: list[np.ndarray]
+    n_threads: int
+
+    def snapshot(self) -> Snapshot:
+        scaling = self.data.scaling
+        if self.data.ordinal:
+            scaling = replace(scaling, offset=0.0, scale=1.0)
+        priors = [self._prior(side) for side in (0, 1)]
+        users, items = (as_side(self._all_rows(s, priors[s]), scaling.scale) for s in (0, 1))
+        variance = float(np.sum(self.shares[0] * self.average.variances[0]))
+        spread = Spread(self._spread(0), self._spread(1), self.sums.mean("noise"), variance)
+        time = self._time_effects(scaling.scale)
+        noise = spread.noise * self._typical_noise(0) * self._typical_noise(1)
+        noise += time.timeless_variance if time else 0.0
+        return scaling.wrap(
+            self.history,
+            users,
+            items,
+            # Half of a score's variance comes from the side that a fold-in takes as known.
+            PosteriorFoldIn(*priors, noise + variance / 2, spread),
+            offset=scaling.offset + scaling.scale * self.average.scores.offset,
+            link=self._link((noise + variance) ** 0.5),
+            terms=(time,) if time else (),
+        )
+
+    def _rows(self, side: int) -> np.ndarray:
+        return self.average.scores.stacks[side][: len(self.shares[side])]
+
+    def _all_rows(self, side: int, prior: RowPrior) -> np.ndarray:
+        design = self.chains[side].design
+        rows = prior.unrated_rows(design.features, self.n_threads)
+        rows[design.rated] = self._rows(side)
+        return rows
+
+    def _prior(self, side: int) -> RowPrior:
+        design, other = self.chains[side].design, self.chains[1 - side].design
+        n_rows, n_features = len(design.rated), design.features.n_columns
+        stack = self.average.scores.stacks[side]
+        intercept, slopes, implicit = np.split(stack[n_rows:].copy(), [1, 1 + n_features])
+        by_id = np.zeros((other.features.shape[0] if len(implicit) else 0, stack.shape[1]), "f")
+        by_id[other.rated[: len(implicit)]] = implicit
+        typical = design.features.take_rows(design.rated).to_scipy().T @ self.shares[side]
+        return RowPrior(
+            ids=(self.history.users, self.history.items)[side],
+            encoder=design.encoder,
+            features=design.features,
+            slopes=slopes,
+            typical=np.einsum("j,jf->f", typical, slopes),
+            intercept=intercept[0],
+            implicit=by_id,
+            variances=self._prior_variances(side),
+        )
+
+    def _prior_variances(self, side: int) -> np.ndarray:
+        """Carry the remainders' variances from the sampler's basis into the mean's.
+
+        That regresses the other side's sampled factors on its mean ones, which are orthogonal.
+        """
+        chain, shares = self.chains[side], self.shares[1 - side]
+        mean = self._rows(1 - side)[:, 1:]
+        weighted = mean * shares[:, None]
+        sampled = self.sample.stacks[1 - side][: len(shares), 1:]
+        slopes = transposed_times(weighted, sampled, self.n_threads)
+        slopes /= np.einsum("if,if->f", weighted, mean).clip(1e-20)[:, None]
+        variances = 1 / chain.precisions[0, : chain.size]
+        # Centring moved the product with the other side's mean factors into the bias.
+        centre = np.einsum("i,if->f", shares, self.chains[1 - side].rows[:, 1 : chain.size])
+        bias = variances[0] + np.sum(variances[1:] * centre**2)
+        return np.append(bias, np.einsum("fg,g->f", slopes**2, variances[1:])).clip(1e-8)
+
+    def _noises(self, side: int) -> np.ndarray:
+        return self.sums.mean(("user_noises", "item_noises")[side])
+
+    def _typical_noise(self, side: int) -> float:
+        return float(np.sum(self.shares[side] * self._noises(side)))
+
+    def _spread(self, side: int) -> SideSpread:
+        """An id without ratings is as uncertain as the others are different."""
+        ids, rated = (self.history.users, self.history.items)[side], self.chains[side].design.rated
+        own, other = (
+            np.einsum("i,if->f", self.shares[s], self._rows(s) ** 2) for s in (side, 1 - side)
+        )
+        known = self.average.variances[side]
+        unknown = np.sum(self.shares[side] * known) + own[0] + np.sum(own[1:] * other[1:])
+        noises = np.full(len(ids) + 1, self._typical_noise(side), np.float32)
+        variances = np.full(len(ids) + 1, unknown, np.float32)
+        noises[rated], variances[rated] = self._noises(side), known
+        return SideSpread(ids, noises, variances)
+
+    def _time_effects(self, scale: float) -> TimeEffects | None:
+        if not (time := self.data.time):
+            return None
+        effects, pairs = self.sums.mean("effects") * np.float32(scale), self.history.pairs
+        tables = [
+            BinEffects(bins.binning, bins.keys, effects[part], *map(float, variances))
+            for bins, part, variances in zip(
+                time.bins, time.parts, self.sums.mean("time_variances"), strict=True
+            )
+        ]
+        users, items = time.row_means(time.effects)
+        drawn = self.data.values - self.data.targets[0].values
+        drawn -= np.repeat(users, pairs.row_counts()) + items[pairs.columns]
+        ids = self.history.users, self.history.items
+        return TimeEffects(*ids, *time.row_means(effects), tables, float(np.mean(drawn**2)))
+
+    def _link(self, deviation: float) -> OrdinalLink | None:
+        if not (ordinal := self.data.ordinal):
+            return None
+        levels, means = ordinal.levels.astype(np.float64), ordinal.level_means(self.data.values)
+        return OrdinalLink(levels, self.sums.mean("cutpoints"), means, deviation)
