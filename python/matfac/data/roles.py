@@ -94,7 +94,7 @@ def find_roles(
     free = [at for at in range(len(names)) if at not in roles.values()]
     wanted = [role for role in ROLES if given.get(role) is None]
     if all(isinstance(name, numbers.Integral) for name in names):
-        roles |= _by_position([at for at in free if kind_of(at) != "empty"], wanted, kind_of)
+        roles |= _by_position(free, wanted, kind_of)
     else:
         roles |= _by_name({at: names[at] for at in free}, wanted, kind_of)
     for role in ("user", "item"):
@@ -126,6 +126,7 @@ def _by_name(
     lacking = [role for role in wanted if role not in roles and role != "time"]
     if len(rest) == 1 and lacking:
         is_amount = kind_of(rest[0]) == "number" and not is_label_name(str(names[rest[0]]))
+        is_amount &= rest[0] > max([roles.get("user", -1), roles.get("item", -1)])
         if lacking[0] != "value" or is_amount:
             roles[lacking[0]] = rest[0]
     return roles
@@ -136,7 +137,7 @@ def _by_position(
 ) -> dict[str, int]:
     """Without names the ids come first, and the value and the time are told apart by content."""
     roles = dict(zip([role for role in wanted if role in ("user", "item")], free, strict=False))
-    rest = free[len(roles) :]
+    rest = [at for at in free[len(roles) :] if kind_of(at) != "empty"]
     times = [at for at in rest if kind_of(at) == "time"]
     values = [at for at in rest if at not in times and kind_of(at) == "number"]
     if len(values) == 2 and not times and len(rest) == 2 and "time" in wanted:
@@ -153,5 +154,5 @@ def _by_position(
 
 def _ambiguous(role: str, columns: list[Any]) -> ValueError:
     return ValueError(
-        f"the {role} could be any of the columns {columns}; name it with {role}= (--{role})"
+        f"the {role} could be any of the columns {columns[:9]}; name it with {role}= (--{role})"
     )

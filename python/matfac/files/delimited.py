@@ -100,7 +100,7 @@ class DelimitedText(Source):
         is_padding = all(at > last_used and not any(self.sample(at)) for at in absent)
         if "".join(cells[width:]).strip() or not (is_padding or self.pad_short_rows):
             raise ValueError(
-                f"{self.path}, line {line}: there are {len(cells)} fields, not {width}, in"
+                f"{self.path}, line {line}: expected {width} fields but found {len(cells)} in"
                 f" {self.head.dialect.sep.join(cells)[:80]!r} ({self.describe()})"
             )
         return cells + [""] * len(absent)

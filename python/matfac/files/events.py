@@ -42,6 +42,8 @@ def parse_events(cells: dict[str, pa.Array], source: Source, layout: Layout) -> 
         role = min(missing, key=lambda role: int(missing[role].argmax()))
         cause = "is empty" if role in ("user", "item") else "is empty or NaN"
         hint = "skip_missing=True (--skip-missing) skips such rows and counts them"
+        if role in ("value", "time"):
+            hint += f", and {role}=False (--{role} none) leaves out the column"
         raise RowError(_SUBJECTS[role], int(missing[role].argmax()), f"{cause}; {hint}")
     kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values())))
     try:
@@ -123,7 +125,9 @@ def _gaps(column: pa.Array) -> np.ndarray | None:
 
 def _checked(role: str, column: pa.Array) -> Any:
     if role == "time":
-        return read_times(column)
+        times = read_times(column)
+        is_exact = times.dtype.kind == "f" and np.abs(times).max(initial=0) < 2**53
+        return _narrowed(times, np.int64) if is_exact else times
     if role == "value":
         return _narrowed(read_values(column), np.float32)
     ids = read_ids(column, role)
@@ -133,7 +137,7 @@ def _checked(role: str, column: pa.Array) -> Any:
 
 
 def _narrowed(array: np.ndarray, dtype: type) -> np.ndarray:
-    """Use the smaller type if that loses nothing."""
+    """Use the simpler type if that loses nothing."""
     if array.dtype == dtype:
         return array
     narrow: np.ndarray = array.astype(dtype)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
+import io
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from matfac.data.arrow import from_numpy
 from matfac.files.delimited import DelimitedText
 from matfac.files.options import TextOptions
-from matfac.files.parts import COMPRESSIONS, ending_of, open_bytes
+from matfac.files.parts import COMPRESSIONS, ending_of, open_bytes, open_text
 from matfac.files.sources import Batch, Source
 from matfac.runtime.memory import require_memory
 
@@ -85,8 +88,8 @@ class MatrixMarket(Source):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._open() as file:
-            is_pattern = b"pattern" in file.readline().lower()
+        with open_text(path, "latin-1") as file:
+            is_pattern = "pattern" in file.readline().lower()
         self.names = ["0", "1"] if is_pattern else ["0", "1", "2"]
 
     def describe(self) -> str:
@@ -99,29 +102,28 @@ class MatrixMarket(Source):
         """Return a NumPy array or SciPy's coordinates, as the file has it."""
         import scipy.io
 
-        with self._open() as file:
-            matrix = scipy.io.mmread(file)
+        with open_text(self.path, "latin-1") as file:
+            data = file.read().encode("latin-1").removeprefix(codecs.BOM_UTF8) + b"\n"
+        try:
+            # SciPy reads a number up to the first stray character, and ignores the rest of its line.
+            start = data.find(b"\n", data.rfind(b"\n%") + 1)
+            if stray := data[start:].translate(None, b"0123456789+-.eEinfatyINFATY \t\n"):
+                line = data.count(b"\n", 0, data.find(stray[:1], start)) + 1
+                raise ValueError(f"line {line} holds {chr(stray[0])!r}")
+            matrix = scipy.io.mmread(io.BytesIO(data))
+        except (ValueError, OverflowError, MemoryError) as error:
+            raise ValueError(f"{self.path} is not sound Matrix Market: {error}") from error
         if matrix.dtype.kind == "c":
             raise ValueError(f"{self.path} holds complex numbers; only real ones can be used")
         return matrix
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        import numpy as np
-
         matrix = self.matrix()
         if isinstance(matrix, np.ndarray):
             columns = [*np.indices(matrix.shape).reshape(2, -1), matrix.ravel()]
         else:
             columns = [matrix.row, matrix.col, matrix.data]
         yield _batch([from_numpy(columns[at]) for at in positions], "entry", 1)
-
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[Any]:
-        with open_bytes(self.path) as file:
-            try:
-                yield file
-            except (ValueError, OverflowError, MemoryError) as error:
-                raise ValueError(f"{self.path} is not sound Matrix Market: {error}") from error
 
 
 def _batch(columns: list[pa.Array], unit: str, start: int) -> Batch:

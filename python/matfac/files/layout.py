@@ -100,22 +100,17 @@ def _first_with_rows(parts: list[Path], options: TextOptions, known: list[str]) 
 def _find_columns(source: Source, named: dict[str, Any]) -> dict[str, int]:
     if len(source.names) < 2:
         raise ValueError("there is only one column; name the separator with sep= (--sep)")
-    if isinstance(source, DelimitedText) and not source.head.is_header_sure:
-        raise ValueError(
-            f"line {source.head.line + 1}, {source.head.rows[0]}, could be a header or an event;"
-            " say which with header=True or False (--header, --no-header)"
-        )
+    if isinstance(source, DelimitedText) and source.head.doubt:
+        raise ValueError(source.head.doubt)
     names = source.names if source.has_header else range(len(source.names))
     return find_roles(names, named, lambda at: _kind_of(source.sample(at)))
 
 
 def _kind_of(cells: list[str]) -> str:
     present = [cell for cell in cells if not is_missing(cell)]
-    if not present:
-        return "empty"
-    if is_date(present[0]) or all(map(_is_epoch, present)):
+    if present and (is_date(present[0]) or all(map(_is_epoch, present))):
         return "time"
-    return "number" if mostly_numbers(present) else "text"
+    return "number" if mostly_numbers(present) else "text" if any(cells) else "empty"
 
 
 def _is_epoch(cell: str) -> bool:

@@ -75,6 +75,8 @@ def read_matrix_with_layout(
         matrix = _read_table(source, row_labels, text_options.decimal)
         layout = source.describe() + ", row labels" * (matrix.row_labels is not None)
     values = _checked(matrix.values, file)
+    if row_labels is None:
+        _refuse_totals(matrix, file)
     return matrix._replace(values=values), "{}: {}; {:,} by {:,}".format(
         file, layout, *values.shape
     )
@@ -147,12 +149,26 @@ def _read_table(source: Source, row_labels: bool | None, decimal: str | None) ->
 def _label_column(source: Source, row_labels: bool | None) -> int | None:
     if isinstance(source, Parquet) and len(source.index_names) == 1 and row_labels is not False:
         return source.names.index(source.index_names[0])
-    if row_labels is None:
-        cells = [cell for cell in source.sample(0) if not is_missing(cell)]
-        is_named = source.has_header and is_label_name(source.names[0])
-        is_padded = any(re.match(r"'|0\d+$", cell) for cell in cells)
-        row_labels = is_named or is_padded or (bool(cells) and not mostly_numbers(cells))
-    return 0 if row_labels else None
+    if row_labels is not None:
+        return 0 if row_labels else None
+    is_named = source.has_header and is_label_name(source.names[0])
+    if is_named or any(re.match(r"'|0\d+$", cell) for cell in source.sample(0)):
+        return 0
+    for at in (0, len(source.names) - 1):
+        cells = source.sample(at)
+        if not all(map(is_missing, cells)) and not mostly_numbers(cells):
+            return at
+    return None
+
+
+def _refuse_totals(matrix: LabelledMatrix, path: Path) -> None:
+    """A spreadsheet's row or column of totals would dominate every factor."""
+    for side, labels in (("row", matrix.row_labels), ("column", matrix.column_labels)):
+        if labels is not None and re.fullmatch(r"(?i)(grand )?totals?:?", labels[-1]):
+            raise ValueError(
+                f"{path}: the last {side} is called {labels[-1]!r}; remove it, or keep it by"
+                " passing row_labels=True or False (--row-labels, --no-row-labels)"
+            )
 
 
 def _numbers(

@@ -16,7 +16,8 @@ _MISSING = r"(?i)^(|na|n/a|#n/a|<na>|nan|nat|null|none|\\N|\?)$"
 _GROUP_MARKS = " '’\u00a0\u202f"
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _ANY_STYLE = re.compile(
-    rf"[+−-]?(\d{{1,3}}([.,{_GROUP_MARKS}]\d{{3}})+|\d*)[.,]?\d+\.?([eE][+-]?\d+)?"
+    rf"[+−-]?((\d{{1,3}}([.,{_GROUP_MARKS}]\d{{3}})+|\d+)([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?",
+    re.ASCII,
 )
 _MISSING_CELL = re.compile(_MISSING)
 

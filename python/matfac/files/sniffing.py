@@ -36,7 +36,7 @@ class Head:
     rows: list[list[str]]
     width: int
     title_lines: int
-    is_header_sure: bool = True
+    doubt: str | None = None  # why rows that seem to have no header could be read another way
 
 
 def sniff(text: str, options: TextOptions, known: Collection[str] = ()) -> Head | None:
@@ -48,51 +48,54 @@ def sniff(text: str, options: TextOptions, known: Collection[str] = ()) -> Head 
             Row(line, next_line, [cell.strip() for cell in cells])
             for line, next_line, cells in itertools.islice(dialect.rows(text), 300)
         ]
-    if options.header is not False and options.skip_rows is None:
-        for dialect, rows in splits.items():
-            if (at := _named_header(rows, known)) is not None:
-                return _head(dialect, rows[at:], True, text)
-    dialect = _choose_dialect(splits)
+    dialect, *rivals = _choose_dialect(splits)
+    if options.header is not False:
+        reach = _HEADER_WITHIN if options.skip_rows is None else 1
+        # Blanks inside names would make other headers look like ones that blanks separate.
+        for other in [dialect, *(each for each in splits if each.sep != " ")]:
+            if (at := _named_header(splits[other], known, reach)) is not None:
+                return _head(other, splits[other][at:], text)
     if not (rows := splits[dialect]):
         return None
-    for at in (0,) if options.skip_rows is not None else _first_rows(rows, options.header):
-        has_header = options.header
-        if has_header is None:
-            has_header = _names_roles(rows[at].cells, known) or _looks_like_header(rows[at:])
-        if has_header:
+    titles, notes = _count_titles(rows) if options.skip_rows is None else (0, 0)
+    has_header = _looks_like_header(rows[titles:]) if options.header is None else options.header
+    if has_header:
+        return _head(dialect, rows[titles:], text)
+    rows, doubt = rows[notes:], None
+    if rivals:
+        doubt = f"the separator could also be {rivals[0].sep!r}; name it with sep= (--sep)"
+    elif has_header is None:
+        doubt = (
+            f"line {rows[0].line + 1} could be a header or data; say which with header=True or"
+            " False (--header, --no-header)"
+        )
+    width = _usual_width(rows)[0]
+    data = [row.cells for row in rows if len(row.cells) == width]
+    return Head(dialect, None, rows[0].line, data, width, rows[0].line, doubt)
+
+
+def _named_header(rows: list[Row], known: Collection[str], reach: int) -> int | None:
+    """Find the last row before the data that has usual names and is as wide as the data."""
+    found = None
+    for at, row in enumerate(rows[:reach]):
+        cells, width = _header_cells(row.cells)[:200], _usual_width(rows[at + 1 :] or [row])[0]
+        roles = {cell if cell in known else role_of(cell) for cell in cells} - {None}
+        if len(roles) >= 2 and not any(is_number(cell) and cell not in known for cell in cells):
+            fits = abs(len(row.cells) - width) <= 1 or len(rows) < at + 4
+            found = at if fits and (found is None or cells != rows[found].cells) else found
+        elif found is not None or (at > 0 and len(row.cells) == width and _is_data(row.cells)):
             break
-    return _head(dialect, rows[at:], has_header, text)
+    return found
 
 
-def _names_roles(cells: list[str], known: Collection[str]) -> bool:
-    roles = {cell if cell in known else role_of(cell) for cell in cells} - {None}
-    is_table = len(cells) > 3 or not any(map(is_number, cells))
-    return len(roles) >= 2 and is_table and len(set(cells) & set(known)) + _id_roles(cells) > 0
-
-
-def _id_roles(cells: list[str]) -> int:
-    return sum(role_of(cell) in ("user", "item") for cell in cells)
-
-
-def _named_header(rows: list[Row], known: Collection[str]) -> int | None:
-    """Find a row that has usual names, is as wide as the rows below, and has no data above."""
-    for at, row in enumerate(rows[:_HEADER_WITHIN]):
-        cells = _header_cells(row.cells)
-        width = _usual_width(rows[at + 1 :] or [row])[0]
-        if len(row.cells) == width > 2 and sum(map(is_number, row.cells)) > 0:
-            return None
-        fits = abs(len(cells) - width) <= 1 or len(rows) < at + 4
-        is_title = any(_names_roles(below.cells, known) for below in rows[at + 1 : at + 2])
-        if fits and not is_title and _names_roles(cells, known):
-            is_data = [len(r.cells) == width and any(map(is_number, r.cells)) for r in rows[:at]]
-            return at if sum(is_data) <= 1 and not any(map(is_number, cells)) else None
-    return None
+def _is_data(cells: list[str]) -> bool:
+    """Tell a row of the table from a title of the same width, such as "Exported,2024,"."""
+    is_remark = cells[0].endswith(":") or _COMMENT.match(cells[0]) is not None
+    return all(cells[:3]) and any(map(is_number, cells)) and not is_remark
 
 
 def _header_cells(cells: list[str]) -> list[str]:
     """Drop the mark from a header that is written as a comment."""
-    if cells[0] == "#" and len(cells) > 1 and role_of(cells[1]):
-        return cells
     return [cells[0].removeprefix("# "), *cells[1:]]
 
 
@@ -103,8 +106,11 @@ def _usual_width(rows: list[Row]) -> tuple[int, float]:
     return width, count / len(data)
 
 
-def _choose_dialect(splits: dict[Dialect, list[Row]]) -> Dialect:
-    """Prefer a separator that splits most rows alike, and leaves numbers standing alone."""
+def _choose_dialect(splits: dict[Dialect, list[Row]]) -> list[Dialect]:
+    """Prefer a separator that splits most rows alike, and leaves numbers standing alone.
+
+    Where there are no numbers to tell, those that do as well follow it.
+    """
     scores = {}
     for dialect, rows in splits.items():
         width, share = _usual_width(rows) if rows else (0, 0)
@@ -116,32 +122,32 @@ def _choose_dialect(splits: dict[Dialect, list[Row]]) -> Dialect:
             # Blanks also occur within fields, so they win only where commas are decimal marks.
             rivals = {other.sep for other in scores} - {" "}
             if rivals == {","} and width > 2 and all(is_number(c) for c in cells if "," in c):
-                return dialect
+                return [dialect]
             if rivals:
                 del scores[dialect]
     if not scores:  # a single column, or rows so uneven that reading them reports the line
-        return next((dialect for dialect in splits if dialect.sep == ","), next(iter(splits)))
-    return max(scores, key=lambda dialect: scores[dialect])
+        return ([dialect for dialect in splits if dialect.sep == ","] or list(splits))[:1]
+    best = [dialect for dialect, score in scores.items() if score == max(scores.values())]
+    return best[:1] if scores[best[0]][1] else best
 
 
-def _first_rows(rows: list[Row], header: bool | None) -> list[int]:
-    """Return where a header would be, and where the data would start without one."""
+def _count_titles(rows: list[Row]) -> tuple[int, int]:
+    """Count the rows that may be titles, and those that can be nothing else.
+
+    Only a header below it shows that a sparse row is a title, and not a broken row of data.
+    """
     width = _usual_width(rows)[0]
-
-    def skip(is_skipped: list[bool]) -> int:
-        return is_skipped.index(False) if False in is_skipped else 0
-
-    top = [row.cells for row in rows[:_HEADER_WITHIN]]
-    is_note = [
-        bool(_COMMENT.match(cells[0])) or (len(cells) == 1 < width and not is_number(cells[0]))
-        for cells in top
-    ]
-    is_title = [
-        note or (not any(map(is_number, cells[:1])) and sum(map(bool, cells)) <= max(1, width - 3))
-        for note, cells in zip(is_note, top, strict=True)
-    ]
-    header_at = skip(is_title if width > 2 else is_note)
-    return {None: [header_at, skip(is_note)], True: [header_at], False: [skip(is_note)]}[header]
+    has_numbers = mostly_numbers([row.cells[0] for row in rows if len(row.cells) == width])
+    titles = notes = 0
+    for row, below in itertools.pairwise(rows[:_HEADER_WITHIN]):
+        is_lone = width > 1 and not any(row.cells[1:]) and not is_number(row.cells[0])
+        stands_apart = len(row.cells) == 1 or has_numbers or below.line > row.next_line
+        is_note = _COMMENT.match(row.cells[0]) or (is_lone and stands_apart)
+        if not (is_note or (is_lone and width > 2) or len(row.cells) < width - 1):
+            break
+        notes += bool(is_note) and notes == titles
+        titles += 1
+    return titles, notes
 
 
 def _looks_like_header(rows: list[Row]) -> bool | None:
@@ -188,13 +194,11 @@ def mostly_numbers(cells: Collection[str]) -> bool:
     return 2 * sum(map(is_number, present)) > len(present)
 
 
-def _head(dialect: Dialect, rows: list[Row], has_header: bool | None, text: str) -> Head:
-    first = rows[0]
-    body = rows[1:] if has_header else rows
+def _head(dialect: Dialect, rows: list[Row], text: str) -> Head:
+    """Take the first row as the header, and fit its names to the rows below."""
+    first, *body = rows
     width = _usual_width(body or rows)[0]
     data = [row.cells for row in body if len(row.cells) == width]
-    if not has_header:
-        return Head(dialect, None, first.line, data, width, first.line, has_header is not None)
     names = _header_cells(first.cells)
     if dialect.sep == " " and names[0] == "#":
         names = names[1:]

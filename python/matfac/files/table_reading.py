@@ -105,7 +105,7 @@ def _open_all(path: Paths, options: TextOptions, known: Collection[str]) -> list
         if isinstance(source, DelimitedText) and options.header is None and not source.has_header:
             first = source.head.rows[0] if source.head.rows else [""]
             is_named = set(first) & {*known, *_TEXT_NAMES} or is_label_name(first[0])
-            if is_named or not source.head.is_header_sure:
+            if is_named or source.head.doubt:
                 source = open_source(part, dataclasses.replace(options, header=True))
         sources.append(source)
         if source.names != sources[0].names:
