@@ -70,7 +70,7 @@ def evaluate(
     users = events.users.codes_in(history.users, n_threads)
     items = events.items.codes_in(history.items, n_threads)
     require_some_known(snapshot, users, items)
-    results = {}
+    results: dict[str, float] = {}
     if on_values := [name for name in names if formulas[name] in RATING_METRICS]:
         if events.values is None:
             raise ValueError(f"{on_values[0]} needs test events with values")

@@ -37,7 +37,7 @@ LIST_METRICS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
     "ndcg": _ndcg,
     "map": _average_precision,
     "mrr": lambda hits, n_relevant, k: hits.any(axis=1) / (hits.argmax(axis=1) + 1),
-    "hit_rate": lambda hits, n_relevant, k: hits.any(axis=1),
+    "hit_rate": lambda hits, n_relevant, k: hits.sum(axis=1) > 0,
 }
 _WITH_K = [*LIST_METRICS, "coverage"]
 _WITHOUT_K = [*RATING_METRICS, "auc"]

@@ -65,7 +65,7 @@ class Ranking:
             pairs = (self.new_pairs or snapshot.history.pairs).take_rows(block.rows)
             users = block.users.take(block.rows), None if self.new_pairs else block.rows
             first, *others = (t.row_scores(snapshot, pairs, *users, self.n_threads) for t in terms)
-            yield block._replace(extra=np.require(sum(others, first), np.float32, "CA"))
+            yield block._replace(extra=np.ascontiguousarray(sum(others, first), np.float32))
 
     def linked(self, request: Request, lists: Lists) -> Lists:
         """Put scores on the scale of predictions, without clipping them."""

@@ -124,7 +124,7 @@ class Queries(Fitted):
         if snapshot.fold_in is None:
             raise ValueError(f"{type(self).__name__} cannot fold in a new history")
         history = _new_history(snapshot.history, items, values, times)
-        ranking = Ranking(snapshot, Filters(**filters), 1, history and history.pairs)
+        ranking = Ranking(snapshot, Filters(**filters), 1, history.pairs if history else None)
         if history and history.pairs.size:
             user = snapshot.fold_in.solve(snapshot, history.pairs, history.pair_times, "user", 1)
             request = ranking.filtered(Request(user, first, snapshot.offset, history.events), None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from matfac.serving.cosine import unit_rows
@@ -34,7 +36,7 @@ def most_similar(
         if is_reusable:
             snapshot.cache[slot] = catalog
     request = filters.apply(Request(query, np.zeros(1, np.int32)), None, index, counts)
-    blocked = [] if request.blocked_for_all is None else request.blocked_for_all
+    blocked: Any = [] if request.blocked_for_all is None else request.blocked_for_all
     request = request._replace(blocked_for_all=np.append(blocked, code).astype(np.int32))
     codes, scores = search(catalog, [request], 1, min(n, len(index)), 1)
     return Lists(codes, scores.clip(-1, 1) if measure is None else scores)

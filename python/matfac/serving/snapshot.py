@@ -50,6 +50,10 @@ class Link(Stored, abc.ABC):
     def __call__(self, scores: np.ndarray, users: np.ndarray) -> np.ndarray:
         """Map each score, given the code of its user (-1 for an unknown one)."""
 
+    def updated(self, before: History, after: Snapshot) -> Link:
+        """Return the link for a snapshot that `update` made, whose codes may have changed."""
+        return self
+
 
 class FoldIn(Stored, abc.ABC):
     """A model's way to fit some rows of one side while the other side stays fixed."""
@@ -90,6 +94,10 @@ class Term(Stored, abc.ABC):
     def similarities(self, snapshot: Snapshot, side: str, code: int) -> np.ndarray | None:
         """Return how like one "user" or "item" all the others are, if this term measures that."""
         return None
+
+    def updated(self, before: History, after: Snapshot, n_threads: int) -> Term:
+        """Return the term for a snapshot that `update` made, whose codes may have changed."""
+        return self
 
 
 @dataclass(frozen=True, eq=False)
