@@ -10,7 +10,6 @@ void bind_spectral(py::module_& module) {
   def(module, "summarise_columns", &summarise_columns<T>);
   def(module, "summarise_rows", &summarise_rows<T>);
   def(module, "subtract_row", &subtract_row<T>);
-  def(module, "subtract_product", &subtract_product<T>);
   def(module, "source_moments", &source_moments<T>);
 }
 

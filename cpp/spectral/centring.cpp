@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "common/parallel.hpp"
-#include "products/kernels.hpp"
 
 namespace matfac {
 namespace {
@@ -83,29 +82,9 @@ void subtract_row(Dense<const T> matrix, Span<const T> row, Dense<T> out, int th
                  });
 }
 
-template <class T>
-void subtract_product(Dense<const T> a, Dense<const T> b, Dense<T> target, int threads) {
-  require(a.cols == b.rows && a.rows == target.rows && target.cols <= b.cols &&
-              b.cols * sizeof(T) % 64 == 0,
-          "the shapes in a subtracted product disagree");
-  constexpr Index kRows = 192;
-  parallel_for(
-      ceil_div(a.rows, kRows), threads, [&] { return std::vector<T>(kRows * b.cols); },
-      [&](Index task, std::vector<T>& scratch) {
-        const Index begin = task * kRows, rows = std::min(kRows, a.rows - begin);
-        const Dense<T> product{scratch.data(), rows, b.cols, b.cols};
-        multiply_block<T>(a.slice(begin, begin + rows), b, product);
-        for (Index i = 0; i < rows; ++i) {
-          T* row = target.row(begin + i);
-          std::transform(row, row + target.cols, product.row(i), row, std::minus());
-        }
-      });
-}
-
-#define MATFAC_INSTANTIATE(T)                                                    \
-  template void summarise_columns(Dense<const T>, Dense<double>, int);           \
-  template void summarise_rows(Csr<T>, Dense<double>, int);                      \
-  template void subtract_product(Dense<const T>, Dense<const T>, Dense<T>, int); \
+#define MATFAC_INSTANTIATE(T)                                          \
+  template void summarise_columns(Dense<const T>, Dense<double>, int); \
+  template void summarise_rows(Csr<T>, Dense<double>, int);            \
   template void subtract_row(Dense<const T>, Span<const T>, Dense<T>, int);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)

@@ -1,4 +1,4 @@
-// The means and spreads of a matrix's features, and the removal of means and projections.
+// The means and spreads of a matrix's features, and the removal of the means.
 #pragma once
 
 #include "common/views.hpp"
@@ -15,10 +15,5 @@ void summarise_rows(Csr<T> matrix, Dense<double> summary, int threads);
 // out[i] = matrix[i] - row, for each i.
 template <class T>
 void subtract_row(Dense<const T> matrix, Span<const T> row, Dense<T> out, int threads);
-
-// target -= a·b, for a tall `a`. Rows of `b` hold whole cache lines, and may be wider than
-// target's.
-template <class T>
-void subtract_product(Dense<const T> a, Dense<const T> b, Dense<T> target, int threads);
 
 }  // namespace matfac

@@ -14,7 +14,7 @@ import scipy.linalg
 
 from matfac.runtime.memory import aligned_zeros, padded_width, require_memory
 from matfac.runtime.products import gram, times, transposed_times
-from matfac.spectral.operators import LinearMap, subtract_product
+from matfac.spectral.operators import LinearMap
 from matfac.spectral.orthogonal import resolution, roughly_orthonormal
 from matfac.training.loop import Record, Solver, run_passes
 
@@ -131,7 +131,7 @@ class _Run(Solver):
     def _project_out(self, begin: int) -> np.ndarray:
         basis = self._columns[:, begin : self._first + self._size]
         weights = transposed_times(basis, self._next, self._threads)
-        subtract_product(self._next, basis, weights, self._threads)
+        times(basis, -weights, self._threads, self._next, add=True)
         return weights
 
     def _noise(self) -> np.ndarray:

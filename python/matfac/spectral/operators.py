@@ -11,7 +11,7 @@ import numpy as np
 
 from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
 from matfac.runtime.native import core
-from matfac.runtime.products import Operator, row_major, times, transposed_times
+from matfac.runtime.products import Operator, times, transposed_times
 
 _SLAB_BYTES = 4 << 20
 
@@ -59,25 +59,35 @@ class Transposed(_Derived):
 
 
 @dataclass(eq=False)
-class MinusLowRank(_Derived):
-    """base - left · rightᵀ, which centres or fills a sparse matrix and keeps it sparse."""
+class SparseCentred(_Derived):
+    """A sparse matrix less a row of means, X - 1 meanᵀ, which is never formed."""
 
-    left: np.ndarray
-    right: np.ndarray
+    mean: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._ones, self._means = np.ones((self.shape[0], 1), self.dtype), self.mean[:, None]
 
     def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self._correct(self.base.times(b, out), self.left, self.right, b)
+        return self._product(self.base, self._ones, self._means, b, out)
+
+    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self._product(Transposed(self.base), self._means, self._ones, b, out)
 
     project = times
 
-    def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self._correct(self.base.transposed_times(b, out), self.right, self.left, b)
-
-    def _correct(
-        self, product: np.ndarray, outer: np.ndarray, inner: np.ndarray, b: np.ndarray
+    def _product(
+        self,
+        matrix: LinearMap,
+        left: np.ndarray,
+        right: np.ndarray,
+        b: np.ndarray,
+        out: np.ndarray | None,
     ) -> np.ndarray:
-        weights = transposed_times(inner, b, self.n_threads)
-        return subtract_product(product, outer, weights, self.n_threads)
+        """Return (matrix - left · rightᵀ) b."""
+        if out is None:
+            out = aligned_zeros((len(left), padded_width(b.shape[1], self.dtype)), self.dtype)
+        matrix.times(b, out)
+        return times(left, -transposed_times(right, b, self.n_threads), self.n_threads, out, True)
 
 
 @dataclass(eq=False)
@@ -130,12 +140,12 @@ class Centred:
         return transposed_times(self.copy, b, self.n_threads, out)
 
 
-def centred(matrix: Operator, mean: np.ndarray) -> Centred | MinusLowRank:
+def centred(matrix: Operator, mean: np.ndarray) -> Centred | SparseCentred:
     """Return the matrix less a row of means; a sparse one stays sparse."""
     mean = mean.astype(matrix.dtype)
     if isinstance(matrix.matrix, np.ndarray):
         return Centred(matrix.matrix, mean, matrix.n_threads)
-    return MinusLowRank(matrix, np.ones((matrix.shape[0], 1), matrix.dtype), mean[:, None])
+    return SparseCentred(matrix, mean)
 
 
 def is_dense(matrix: LinearMap) -> bool:
@@ -146,14 +156,6 @@ def is_dense(matrix: LinearMap) -> bool:
 def dense_cells(matrix: LinearMap) -> np.ndarray:
     """Return the array behind a matrix for which `is_dense` holds."""
     return matrix.copy if isinstance(matrix, Centred) else cast(Any, matrix).matrix
-
-
-def subtract_product(
-    target: np.ndarray, a: np.ndarray, b: np.ndarray, n_threads: int
-) -> np.ndarray:
-    """Take a · b from `target` in place, and return it."""
-    core.subtract_product(row_major(a), padded(b), target, n_threads)
-    return target
 
 
 def tall(matrix: LinearMap) -> LinearMap:
