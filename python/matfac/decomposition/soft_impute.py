@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -11,15 +11,24 @@ from sklearn.exceptions import ConvergenceWarning
 
 from matfac.decomposition.base import Decomposition
 from matfac.linalg.signs import leading_signs
-from matfac.runtime.checks import check_integer, check_number, resolve_seed
+from matfac.runtime.checks import check_choice, check_integer, check_number, resolve_seed
 from matfac.runtime.memory import require_memory
-from matfac.runtime.products import Operator, times
+from matfac.runtime.products import times
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import blas_threads
 from matfac.solvers.rows import Cholesky, RowProblem, half_sweep
-from matfac.spectral.completion import start_at
-from matfac.spectral.randomized import randomized_svd
+from matfac.spectral.completion import Completion
+from matfac.spectral.penalty_path import choose_penalty, start_at
 from matfac.training.loop import run_passes
+
+
+class _Start(NamedTuple):
+    """The solver sees (X - mean) / scale / unit, which is at most 1, so squares stay in range."""
+
+    solver: Completion
+    mean: np.ndarray
+    scale: np.ndarray
+    unit: float
 
 
 class SoftImpute(OneToOneFeatureMixin, Decomposition):
@@ -33,11 +42,12 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
     n_components
         The highest rank allowed; the penalty usually leaves a lower one.
     reg
-        The amount taken off each singular value. "auto" picks the one that best predicts a tenth
-        of the observed cells, and then fits them all.
+        The amount taken off each singular value. "auto" picks the one, and the rank, that best
+        predict a tenth of the observed cells, and then fits them all.
     standardize
         Centre and scale each column first, so that units do not matter; `reg` and
-        `singular_values_` are then in standardised units.
+        `singular_values_` are then in standardised units. "auto" does so if that predicts held-out
+        cells better, and never beside a given `reg`.
     max_iter, tol
         The last fit stops after `max_iter` passes, or when one changes the loss by the share `tol`.
     n_threads
@@ -57,7 +67,7 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
         n_components: int = 100,
         *,
         reg: float | str = "auto",
-        standardize: bool = True,
+        standardize: bool | str = "auto",
         max_iter: int = 200,
         tol: float = 1e-6,
         random_state: Any = 0,
@@ -81,17 +91,8 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the cells of X that are not NaN."""
         matrix = self._read_gaps(X, reset=True)
-        most = min(check_integer("n_components", self.n_components, 1), *matrix.shape)
-        reg = None if self.reg == "auto" else check_number("reg", self.reg, above=True)
-        seed, n_threads = resolve_seed(self.random_state), self._threads
-        mean, scale = self._standards(matrix)
-        cells = _observed(matrix, mean, scale)
-        # The solver sees values of at most 1, so that its squares stay in range.
-        unit = float(np.abs(cells.values).max()) or 1.0
-        cells = cells.with_values(cells.values / unit)
-        largest = float(randomized_svd(Operator(cells, n_threads), 1, seed=seed).S[0]) or 1.0
         with blas_threads(1):
-            solver = start_at(reg and reg / unit, cells, largest, most, seed, n_threads)
+            solver, mean, scale, unit = self._start(matrix)
             history = run_passes(
                 solver,
                 label="SoftImpute",
@@ -139,15 +140,37 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
         require_memory(48.0 * matrix.size, f"completing a matrix of shape {matrix.shape}")
         return matrix
 
-    def _standards(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if (is_empty := np.isnan(matrix).all(axis=0)).any():
-            raise ValueError(f"column {is_empty.argmax()} (counted from 0) is all NaN; drop it")
-        if not self.standardize:
-            return np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
-        mean = np.nanmean(matrix, axis=0, dtype=np.float64)
-        scale = np.sqrt(np.nanmean((matrix - mean) ** 2, axis=0))
-        is_constant = np.nanmin(matrix, axis=0) == np.nanmax(matrix, axis=0)
-        return mean, np.where(is_constant | (scale == 0), np.where(mean == 0, 1, abs(mean)), scale)
+    def _start(self, matrix: np.ndarray) -> _Start:
+        """Settle the units and the penalty."""
+        most = min(check_integer("n_components", self.n_components, 1), *matrix.shape)
+        reg = None if self.reg == "auto" else check_number("reg", self.reg, above=True)
+        check_choice("standardize", self.standardize, ("auto", True, False))
+        settings = most, resolve_seed(self.random_state), self._threads
+        standards = _standards(matrix)
+        plain = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
+        candidates = [standards if self.standardize is True else plain]
+        if self.standardize == "auto" and reg is None:
+            candidates.append(standards)
+        starts = []
+        for mean, scale in candidates:
+            cells = _observed(matrix, mean, scale)
+            unit = float(np.abs(cells.values).max()) or 1.0
+            cells = cells.with_values(cells.values / unit)
+            if reg is not None:
+                return _Start(start_at(reg / unit, cells, *settings), mean, scale, unit)
+            error, solver = choose_penalty(cells, unit * scale / standards[1], *settings)
+            starts.append((error, _Start(solver, mean, scale, unit)))
+        return min(starts, key=lambda start: start[0])[1]
+
+
+def _standards(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's mean and deviation; a constant one is measured by its size."""
+    if (is_empty := np.isnan(matrix).all(axis=0)).any():
+        raise ValueError(f"column {is_empty.argmax()} (counted from 0) is all NaN; drop it")
+    mean = np.nanmean(matrix, axis=0, dtype=np.float64)
+    deviation = np.sqrt(np.nanmean((matrix - mean) ** 2, axis=0))
+    varies = (np.nanmin(matrix, axis=0) < np.nanmax(matrix, axis=0)) & (deviation > 0)
+    return mean, np.where(varies, deviation, np.where(mean == 0, 1, np.abs(mean)))
 
 
 def _observed(matrix: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Csr:

@@ -20,9 +20,6 @@ from matfac.training.loop import Record, Solver, run_passes
 
 _SPARE = 6  # directions below the threshold that are followed, since they may rise above it
 _SEED_SIZE = 1e-3  # their size in a sweep, as a share of λ: a direction at zero could not grow
-_PATH = 0.6 ** np.arange(1, 20)  # the penalties tried, as shares of the largest singular value
-_HELD_OUT = 0.1
-_MOST_HELD_OUT = 100_000
 
 
 class Completion(Solver):
@@ -57,18 +54,25 @@ class Completion(Solver):
         filled += times(rows, transposed_times(columns, basis, threads), threads)
         self.left, values, rotation = tall_svd(filled, threads)
         self.right, self.values = times(basis, rotation.T, threads), (values - penalty).clip(0)
-        return {"loss": self.squared_error(self._cells) / 2 + penalty * float(self.values.sum())}
+        squared_error = float(np.square(self.errors(self._cells)).sum(dtype=np.float64))
+        return {"loss": squared_error / 2 + penalty * float(self.values.sum())}
 
     def converged(self, records: list[Record], tol: float) -> bool:
         is_wide_enough = self.values[-1] == 0 or len(self.values) == self._most
         return is_wide_enough and super().converged(records, tol)
 
-    def squared_error(self, cells: Csr) -> float:
-        fitted = sampled(cells, self.left * self.values, self.right, self._n_threads)
-        return float(np.square(cells.values - fitted).sum(dtype=np.float64))
+    def errors(self, cells: Csr) -> np.ndarray:
+        return cells.values - sampled(cells, self.left * self.values, self.right, self._n_threads)
 
     def result(self) -> SVD:
         return SVD(self.left, self.values, self.right.T).truncated(np.count_nonzero(self.values))
+
+    def narrowed(self, rank: int) -> Completion:
+        """Return a copy that keeps the `rank` largest directions, and never takes more."""
+        other = copy.copy(self)
+        other.left, other.right = self.left[:, :rank], self.right[:, :rank]
+        other.values, other._most = self.values[:rank], rank
+        return other
 
     def _widen(self) -> None:
         """Add random directions when too few of those held are below the threshold."""
@@ -79,43 +83,3 @@ class Completion(Solver):
             self.left = np.pad(self.left, ((0, 0), (0, extra)))
             fresh = self._random.standard_normal((len(self.right), extra), self.right.dtype)
             self.right = orthonormal(np.hstack([self.right, fresh]), self._n_threads)
-
-
-def start_at(
-    penalty: float | None, cells: Csr, largest: float, most: int, seed: int, n_threads: int
-) -> Completion:
-    """Follow falling penalties down to `penalty`, or to the one that predicts held-out cells best.
-
-    `largest` is the largest singular value of `cells`, from which on the solution is zero.
-    """
-    random, path = np.random.default_rng(seed), (largest * _PATH).tolist()
-    if penalty is not None:
-        solver = Completion(cells, most, random, n_threads)
-        for step in path[1::2]:
-            if step > penalty:
-                solver.descend_to(step)
-        solver.penalty = penalty
-        return solver
-    is_held = np.zeros(cells.size, bool)
-    n_held = min(int(np.ceil(_HELD_OUT * cells.size)), _MOST_HELD_OUT)
-    is_held[random.choice(cells.size, n_held, replace=False)] = True
-    held_out, solver = (
-        _subset(cells, is_held),
-        Completion(_subset(cells, ~is_held), most, random, n_threads),
-    )
-    best, least, worse = solver, np.inf, 0
-    for step in path:
-        solver.descend_to(step)
-        error = solver.squared_error(held_out)
-        best, least, worse = (
-            (copy.copy(solver), error, 0) if error < least else (best, least, worse + 1)
-        )
-        if worse == 2:
-            break
-    best.observe(cells)
-    return best
-
-
-def _subset(cells: Csr, keep: np.ndarray) -> Csr:
-    offsets = np.append(0, np.cumsum(keep))[cells.offsets]
-    return Csr(offsets, cells.columns[keep], cells.values[keep], cells.n_columns)
