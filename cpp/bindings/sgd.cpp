@@ -1,0 +1,72 @@
+#include "bindings/bind.hpp"
+#include "sgd/engine.hpp"
+#include "sgd/rows.hpp"
+
+namespace matfac::bindings {
+
+// Views each row of a contiguous matrix of Number as one Struct.
+template <class Struct, class Number>
+Span<Struct> as_structs(Dense<Number> matrix) {
+  require(matrix.cols * sizeof(Number) == sizeof(Struct) && matrix.stride == matrix.cols,
+          "an array has the wrong number of columns");
+  return {reinterpret_cast<Struct*>(matrix.data), matrix.rows};
+}
+
+}  // namespace matfac::bindings
+
+MATFAC_RECORD(matfac::sgd::Grid) {
+  // A worker may hold its grid in read-only arrays; only fill_grid writes, to fresh ones.
+  const auto entries =
+      as_structs<const sgd::Entry>(field<Dense<const uint32_t>>(record, "entries"));
+  const auto offsets = field<Span<const int64_t>>(record, "run_offsets");
+  return {{const_cast<sgd::Entry*>(entries.data), entries.size},
+          {const_cast<int64_t*>(offsets.data), offsets.size},
+          field<Span<const int64_t>>(record, "tile_starts"),
+          field<Span<const int64_t>>(record, "user_band_starts"),
+          field<Span<const int64_t>>(record, "item_band_starts")};
+}
+
+MATFAC_RECORD(matfac::sgd::Placement) {
+  return {field<Span<const int32_t>>(record, "rows"),
+          field<Span<const int32_t>>(record, "user_codes"),
+          field<Span<const int32_t>>(record, "item_order"),
+          field<uint64_t>(record, "seed"),
+          field<Index>(record, "held_one_in"),
+          field<double>(record, "offset"),
+          field<double>(record, "scale")};
+}
+
+MATFAC_RECORD(matfac::sgd::Rows) {
+  return {field<Dense<float>>(record, "factors"), field<Span<float>>(record, "biases"),
+          as_structs<const sgd::Rates>(field<Dense<const float>>(record, "rates")),
+          field<Dense<float>>(record, "factor_sums"), field<Span<float>>(record, "bias_sums")};
+}
+
+MATFAC_RECORD(matfac::sgd::Rule) {
+  return {field<std::string>(record, "loss"),   field<bool>(record, "l1"),
+          field<float>(record, "least_factor"), field<float>(record, "least_bias"),
+          field<bool>(record, "holds_out"),     field<bool>(record, "lock_free")};
+}
+
+namespace matfac::bindings {
+namespace {
+
+const Register stratified_sgd([](py::module_& module) {
+  using namespace sgd;
+  module.attr("MAX_TILE_USERS") = kMaxTileUsers;
+  module.attr("LOOK_AHEAD") = kLookAhead;
+  module.attr("STEP_RATINGS") = kStepRatings;
+  def(module, "fill_grid", &fill_grid);
+  def(module, "run_blocks",
+      [](Grid grid, Rows users, Rows items, const Rule& rule, Dense<const int64_t> blocks,
+         Dense<double> totals, int threads) {
+        run_blocks(grid, users, items, rule, as_structs<const Block>(blocks),
+                   as_structs<Totals>(totals), threads);
+      });
+  def(module, "draw_rows", &draw_rows);
+  def(module, "row_norms", &row_norms);
+  def(module, "place_rows", &place_rows);
+});
+
+}  // namespace
+}  // namespace matfac::bindings

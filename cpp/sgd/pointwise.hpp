@@ -1,0 +1,40 @@
+// The update for losses that look at one rating at a time.
+#pragma once
+
+#include "sgd/losses.hpp"
+#include "sgd/step.hpp"
+
+namespace matfac::sgd {
+
+template <class Loss, int Width, bool IsPlain>
+void update_pointwise(const Cell& cell, const Rule& rule, Random&, Totals& totals) {
+  Stepper<Width, IsPlain> stepper(cell, rule);
+  float loss = 0;
+  stepper.learn(cell.learned, [&](Entry entry) {
+    const LossTerm term = Loss::at(stepper.score(entry.item()), entry.value);
+    loss += term.loss;
+    stepper.push(entry.item(), term.error);
+  });
+  totals.loss += loss;
+  totals.count += cell.learned.size;
+
+  for (const Entry entry : cell.held) {
+    stepper.select(entry.user());
+    const LossTerm term = Loss::at(stepper.score(entry.item()), entry.value);
+    const float dot = stepper.dot(entry.item());
+    totals.held_loss += term.loss;
+    totals.held_pull += term.error * dot;
+    totals.held_stiffness += term.curvature * dot * dot;
+    totals.held_squared_error += term.error * term.error;
+  }
+  totals.held_count += cell.held.size;
+}
+
+// The general kernel of a loss. Only the default rank has a width of its own.
+template <class Loss>
+CellUpdate general_pointwise(Index width) {
+  return width == 64 ? update_pointwise<Loss, 64, false>
+                     : update_pointwise<Loss, Eigen::Dynamic, false>;
+}
+
+}  // namespace matfac::sgd
