@@ -1,5 +1,6 @@
 #include "bindings/rows.hpp"
 
+#include "rows/basis.hpp"
 #include "rows/ways.hpp"
 
 namespace matfac::bindings {
@@ -15,6 +16,9 @@ void def_ways(py::module_& module, const std::string& dtype) {
 const Register rows([](py::module_& module) {
   def_ways<float>(module, "float32");
   def_ways<double>(module, "float64");
+  def(module, "transform_rows", &transform_rows);
+  def(module, "tile_squares", &tile_squares);
+  def(module, "random_rows", &random_rows);
 });
 
 }  // namespace

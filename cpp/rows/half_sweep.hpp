@@ -22,25 +22,35 @@ void check_shapes(const RowProblem<T>& problem, const RowSolution<T>& solution) 
           "the arrays of a row problem disagree in shape");
 }
 
-// Each worker gets one way to solve from make_way(). way(row, x) moves x, and returns by how much
-// the objective fell. `cell_cost` is about its multiplications for a cell, and `row_cost` its cost
-// for an empty row, in cells. A row's result depends on no other row, nor on its position.
-template <class T, class MakeWay>
-void half_sweep(const RowProblem<T>& problem, RowSolution<T> solution, Index cell_cost,
-                Index row_cost, int threads, MakeWay make_way) {
+// Each worker gets one solver from make_solver(). solver(i, x) moves row i's x and returns its
+// objective. `cell_cost` is about its multiplications for a cell, and `row_cost` its cost for an
+// empty row, in cells. A row's result depends on no other row, nor on its position.
+template <class T, class MakeSolver>
+void sweep_rows(const RowProblem<T>& problem, RowSolution<T> solution, Index cell_cost,
+                Index row_cost, int threads, MakeSolver make_solver) {
   constexpr Index kTaskCost = 1 << 22;
   check_shapes(problem, solution);
   const auto cuts = balanced_cuts(problem.cells.offsets, problem.cells.rows,
                                   kTaskCost / std::max<Index>(cell_cost, 1), row_cost);
-  const auto make_worker = [&] { return std::pair(Row<T>(problem), make_way()); };
-  parallel_for(cuts.size() - 1, threads, make_worker, [&](Index task, auto& worker) {
-    auto& [row, way] = worker;
+  parallel_for(cuts.size() - 1, threads, make_solver, [&](Index task, auto& solver) {
     for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-      if (!problem.active.empty() && !problem.active[i]) continue;
-      T* const x = solution.rows.row(i);
-      const double before = row.start(i, x);
-      solution.losses[i] = before - way(row, x);
+      if (problem.active.empty() || problem.active[i]) {
+        solution.losses[i] = solver(i, solution.rows.row(i));
+      }
     }
+  });
+}
+
+// The same for a way to solve that starts from the row's residual: way(row, x) moves x, and returns
+// by how much the objective fell.
+template <class T, class MakeWay>
+void half_sweep(const RowProblem<T>& problem, RowSolution<T> solution, Index cell_cost,
+                Index row_cost, int threads, MakeWay make_way) {
+  sweep_rows(problem, solution, cell_cost, row_cost, threads, [&] {
+    return [row = Row<T>(problem), way = make_way()](Index i, T* x) mutable {
+      const double before = row.start(i, x);
+      return before - way(row, x);
+    };
   });
 }
 

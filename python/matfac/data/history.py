@@ -46,7 +46,7 @@ class History(Stored):
         del users, items, values
         pairs, pair_times = events, times
         if repeats or (adds_up and events.values.min() <= 0):
-            pairs, pair_times = _merge(events, times, adds_up, n_threads)
+            pairs, pair_times = merge_pairs(events, times, adds_up, n_threads)
         indexes = data.users.index, data.items.index
         return cls(*indexes, events, times, pairs, pair_times, adds_up, has_values)
 
@@ -81,11 +81,14 @@ class History(Stored):
                 raise ValueError("its history does not match its ids")
 
 
-def _merge(
+def merge_pairs(
     events: Csr, times: np.ndarray | None, adds_up: bool, n_threads: int
 ) -> tuple[Csr, np.ndarray | None]:
+    """Return one entry for each pair, and its time; or the same arrays, if nothing merges."""
     offsets = np.empty_like(events.offsets)
     core.count_pairs(events, adds_up, offsets, n_threads)
+    if offsets[-1] == events.size:
+        return events, times
     pairs = Csr.empty(events.shape, offsets[-1])
     pairs.offsets[:] = offsets
     pair_times = None if times is None else np.empty(pairs.size)

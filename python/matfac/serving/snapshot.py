@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -51,18 +51,71 @@ class Link(Stored, abc.ABC):
         """Map each score, given the code of its user (-1 for an unknown one)."""
 
     def updated(self, before: History, after: Snapshot) -> Link:
-        """Return the link for a snapshot that `update` made, whose codes may have changed."""
+        """Return the link for a model that `update` refitted, whose ids may be renumbered."""
         return self
 
 
 class FoldIn(Stored, abc.ABC):
     """A model's way to fit some rows of one side while the other side stays fixed."""
 
+    @property
+    def uses_times(self) -> bool:
+        """Whether items need their pairs' times, which cost a transposition."""
+        return True
+
     @abc.abstractmethod
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
     ) -> Side:
         """Fit a "user" or "item" to each row of `pairs`, whose columns are the other side."""
+
+    def refit(
+        self, snapshot: Snapshot, users: np.ndarray, items: np.ndarray, n_threads: int
+    ) -> Snapshot:
+        """Fit again the users and items that the two masks mark, whose history has grown."""
+        history = snapshot.history
+        by_user = history.pairs, history.pair_times, "user", users, n_threads
+        snapshot = replace(snapshot, users=self.refit_side(snapshot, *by_user))
+        times = history.pair_times
+        if times is not None and self.uses_times:
+            times = history.pairs.with_values(times).transpose(n_threads).values
+        else:
+            times = None
+        by_item = history.pairs.transpose(n_threads), times, "item", items, n_threads
+        snapshot = replace(snapshot, items=self.refit_side(snapshot, *by_item))
+        return replace(snapshot, users=self.refit_side(snapshot, *by_user))
+
+    def refit_side(
+        self,
+        snapshot: Snapshot,
+        pairs: Csr,
+        times: np.ndarray | None,
+        side: str,
+        touched: np.ndarray,
+        n_threads: int,
+    ) -> Side:
+        """Return a whole side with its `touched` rows fitted again. `pairs` has all its rows."""
+        old, codes = snapshot.sides(side)[0], np.flatnonzero(touched)
+        if times is not None:
+            times = times[np.repeat(touched, pairs.row_counts())]
+        new = self.solve(snapshot, pairs.take_rows(codes), times, side, n_threads)
+        biases, factors = old.biases.copy(), old.factors.copy()
+        biases[codes], factors[codes] = new.biases, new.factors
+        return Side(biases, factors)
+
+    def contributions(
+        self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
+    ) -> np.ndarray:
+        """Split p_user·q_item among the user's `pairs`, which are one row.
+
+        By default p is read as the ridge fit to its own scores s_j = p·q_j on those items, so that
+        item j contributes s_j q_jᵀ(QᵀQ + εI)⁻¹q_item.
+        """
+        past = snapshot.items.factors[pairs.columns].astype(np.float64)
+        left, sizes, right = np.linalg.svd(past, full_matrices=False)
+        inverse = sizes / np.maximum(sizes**2 + 0.01 * np.mean(sizes**2), 1e-300)
+        likeness = left @ (inverse * (right @ snapshot.items.factors[item]))
+        return likeness * (past @ snapshot.users.factors[user])
 
 
 class Term(Stored, abc.ABC):
@@ -96,7 +149,7 @@ class Term(Stored, abc.ABC):
         return None
 
     def updated(self, before: History, after: Snapshot, n_threads: int) -> Term:
-        """Return the term for a snapshot that `update` made, whose codes may have changed."""
+        """Return the term for a model that `update` refitted, whose ids may be renumbered."""
         return self
 
 
@@ -127,6 +180,10 @@ class Snapshot(Stored):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.stored_state()
+
+    def sides(self, side: str) -> tuple[Side, Side]:
+        """Return the "user" or the "item" side, and then the other."""
+        return (self.users, self.items) if side == "user" else (self.items, self.users)
 
     def scores(self, users: np.ndarray, items: np.ndarray, n_threads: int) -> np.ndarray:
         """Score pairs of int32 codes. A code of -1 is the typical row, or else one of zeros."""

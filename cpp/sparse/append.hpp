@@ -1,0 +1,18 @@
+// Adding a batch of events to stored ones. Both are sorted by user, then item, in the same codes.
+#pragma once
+
+#include "common/views.hpp"
+
+namespace matfac {
+
+// Sets `is_stored` for each new event that has a stored twin: the same pair, time and value. A
+// stored event is the twin of one new event at most.
+void mark_stored_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
+                        Span<const double> added_times, Span<uint8_t> is_stored, int threads);
+
+// Interleaves the two, so that a pair's stored events come before its new ones.
+void append_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
+                   Span<const double> added_times, CsrOutput<float> all, Span<double> times,
+                   int threads);
+
+}  // namespace matfac

@@ -1,0 +1,91 @@
+"""Merging a batch of new events into a stored history."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matfac.data.history import History, merge_pairs
+from matfac.data.ids import IdColumn, IdIndex
+from matfac.data.interactions import Interactions
+from matfac.runtime.memory import require_memory
+from matfac.runtime.native import core
+from matfac.runtime.sparse import Csr
+
+Events = tuple[Csr, np.ndarray | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Appended:
+    """A longer history, the events that it gained, and the code that each old id has in it."""
+
+    history: History
+    added: Csr
+    user_codes: np.ndarray
+    item_codes: np.ndarray
+
+
+def append_events(history: History, batch: Interactions, n_threads: int) -> Appended:
+    """Add the events of `batch`, except those with times that `history` already holds.
+
+    Events without times follow all stored ones. If the history had no times, it comes just before
+    a batch that has them, so that a retry of that batch is recognised.
+    """
+    size = history.events.size + len(batch)
+    require_memory(40 * size, f"merging {size:,} events")
+    users, items = history.users.union(batch.users.index), history.items.union(batch.items.index)
+    codes = users.codes(history.users.ids), items.codes(history.items.ids)
+    stored, stored_times = _renumbered(history, users, items, *codes, n_threads)
+    added, added_times = _sorted(batch, users, items, n_threads)
+    if stored_times is not None and added_times is not None:
+        is_stored = np.empty(added.size, np.uint8)
+        core.mark_stored_events(stored, stored_times, added, added_times, is_stored, n_threads)
+        if is_stored.any():
+            added, added_times = _keep(added, added_times, is_stored == 0)
+    elif stored_times is not None:
+        added_times = np.full(added.size, stored_times.max())
+    elif added_times is not None:
+        stored_times = np.full(stored.size, np.nextafter(added_times.min(), -np.inf))
+    events = Csr.empty(stored.shape, stored.size + added.size)
+    times = None if stored_times is None else np.empty(events.size)
+    core.append_events(stored, stored_times, added, added_times, events, times, n_threads)
+    pairs = merge_pairs(events, times, history.adds_up, n_threads)
+    has_values = history.has_values or batch.values is not None
+    longer = History(users, items, events, times, *pairs, history.adds_up, has_values)
+    return Appended(longer, added, *codes)
+
+
+def _sorted(events: Interactions, users: IdIndex, items: IdIndex, n_threads: int) -> Events:
+    recoded = replace(
+        events,
+        users=IdColumn(users, events.users.codes_in(users, n_threads)),
+        items=IdColumn(items, events.items.codes_in(items, n_threads)),
+    )
+    history = History.from_interactions(recoded, False, n_threads)
+    return history.events, history.event_times
+
+
+def _renumbered(
+    history: History,
+    users: IdIndex,
+    items: IdIndex,
+    user_codes: np.ndarray,
+    item_codes: np.ndarray,
+    n_threads: int,
+) -> Events:
+    if (users.is_text, items.is_text) != (history.users.is_text, history.items.is_text):
+        return _sorted(history.to_interactions(), users, items, n_threads)  # text sorts otherwise
+    offsets = np.zeros(len(users) + 1, np.int64)
+    offsets[user_codes + 1] = history.events.row_counts()
+    columns = history.events.columns
+    if len(items) > len(history.items):
+        columns = np.empty_like(columns)
+        core.look_up(history.events.columns, 0, item_codes, columns, n_threads)
+    return Csr(offsets.cumsum(), columns, history.events.values, len(items)), history.event_times
+
+
+def _keep(events: Csr, times: np.ndarray, is_kept: np.ndarray) -> Events:
+    offsets = np.concatenate([[0], is_kept.cumsum()])[events.offsets]
+    kept = Csr(offsets, events.columns[is_kept], events.values[is_kept], events.n_columns)
+    return kept, times[is_kept]
