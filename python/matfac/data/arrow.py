@@ -57,15 +57,15 @@ def text_array(strings: Sequence[str]) -> Any:
     if "pandas" in sys.modules or len(strings) > 1_000_000:  # the import is paid for, or pays
         return pa.array(strings, pa.large_string())
     pieces = list(map(str.encode, strings))
-    return text_from_utf8(b"".join(pieces), list(map(len, pieces)))
+    return text_from_buffers(np.cumsum([0, *map(len, pieces)], dtype=np.int64), b"".join(pieces))
 
 
-def text_from_utf8(data: bytes, lengths: Sequence[int]) -> Any:
+def text_from_buffers(offsets: np.ndarray, characters: Any) -> Any:
+    """View int64 offsets and UTF-8 as Arrow text, which trusts them."""
     import pyarrow as pa
 
-    offsets = np.cumsum([0, *lengths], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.large_string(), len(lengths), buffers)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(characters)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 def text_buffers(text: Any) -> tuple[np.ndarray, np.ndarray]:

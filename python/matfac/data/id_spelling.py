@@ -14,7 +14,7 @@ _PLAIN_INTEGER = r"(0|-?[1-9][0-9]{0,18})"
 
 def read_ids(column: Any, name: str) -> Any:
     """Return NumPy int32 or int64 ids, or else Arrow text, which may be dictionary-encoded."""
-    array = as_column(column, name)
+    array = as_column(column, f"{name} id")
     if is_arrow(array):
         array = _from_arrow(array, name)
     if is_arrow(array):
@@ -72,6 +72,8 @@ def _from_arrow(array: Any, name: str) -> Any:
             return as_text(array)
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         return pa.DictionaryArray.from_arrays(array.indices, as_text(array.dictionary))
+    if isinstance(kind, pa.BaseExtensionType):  # such as UUIDs, which NumPy would get as bytes
+        return np.array(array.to_pylist(), object)
     return to_numpy(array.cast(kind))
 
 

@@ -70,7 +70,7 @@ class IdIndex(Stored):
 
     def _integer_codes(self, keys: np.ndarray, n_threads: int | None) -> np.ndarray:
         if self._table is not None:
-            return _look_up(keys, int(self.ids[0]), self._table, n_threads)
+            return look_up(keys, int(self.ids[0]), self._table, n_threads)
         return self._search(keys) if len(keys) <= len(self) else _positions(keys, self.ids)
 
     def _search(self, keys: np.ndarray) -> np.ndarray:
@@ -109,8 +109,11 @@ class IdColumn:
         # Codes take memory only where the caller does not keep the ids anyway.
         return numbered if keys is column else numbered.coded()
 
-    def coded(self) -> IdColumn:
-        """Return the column with codes in place of raw keys."""
+    def coded(self, in_place: bool = False) -> IdColumn:
+        """Return the column with codes for raw keys, which `in_place` allows it to overwrite."""
+        keys, table = self.keys, self.index._table if self.is_raw else None
+        if in_place and table is not None and keys.dtype == np.int32:
+            return IdColumn(self.index, look_up(keys, int(self.index.ids[0]), table, out=keys))
         return IdColumn(self.index, self.codes())
 
     def codes(self, n_threads: int | None = None) -> np.ndarray:
@@ -118,7 +121,7 @@ class IdColumn:
 
     def codes_in(self, index: IdIndex, n_threads: int | None = None) -> np.ndarray:
         """Return each event's code in another index, or -1 where that lacks the id."""
-        return _look_up(self.codes(n_threads), 0, index.codes(self.index.ids), n_threads)
+        return look_up(self.codes(n_threads), 0, index.codes(self.index.ids), n_threads)
 
     def raw(self) -> np.ndarray:
         return self.index.ids[self.codes()]
@@ -172,11 +175,18 @@ def _sorted(dictionary: Any) -> tuple[IdIndex, np.ndarray]:
 
 def _renumber(positions: np.ndarray, dictionary: tuple[IdIndex, np.ndarray]) -> IdColumn:
     index, codes = dictionary
-    return IdColumn(index, _look_up(positions, 0, codes, None))
+    return IdColumn(index, look_up(positions, 0, codes))
 
 
-def _look_up(keys: np.ndarray, low: int, table: np.ndarray, n_threads: int | None) -> np.ndarray:
-    codes = np.empty(len(keys), np.int32)
+def look_up(
+    keys: np.ndarray,
+    low: int,
+    table: np.ndarray,
+    n_threads: int | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return table[keys - low] as int32, or -1 outside the table. `out` may be `keys`."""
+    codes = np.empty(len(keys), np.int32) if out is None else out
     core.look_up(keys, low, table, codes, resolve_threads(n_threads))
     return codes
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from matfac.data.columns import RowError
-from matfac.files.numbers import null_if_missing
+from matfac.files.numbers import null_if_missing, quick_cast
 
 ISO = "ISO8601"
 _DAYS = [
@@ -78,8 +78,7 @@ def parse_dates(text: pa.Array, form: str) -> pa.Array:
     if form == ISO:
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             with contextlib.suppress(pa.ArrowInvalid):
-                text[:100].cast(kind)  # a cast that fails is slow
-                return text.cast(kind).cast(pa.timestamp("us"))
+                return quick_cast(text, kind).cast(pa.timestamp("us"))
     encoded = text.dictionary_encode()
     spellings = null_if_missing(encoded.dictionary)
     dates = _parse(spellings, form)

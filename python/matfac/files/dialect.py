@@ -1,6 +1,7 @@
 """Splitting delimited text into fields.
 
-Arrow parses regular text. The csv module takes the rest, and knows the line of each row.
+The core converts plain events, and Arrow parses any regular text. The csv module takes the rest,
+and knows the line of each row.
 """
 
 from __future__ import annotations
@@ -16,9 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from matfac.data.arrow import text_buffers, text_from_utf8
+from matfac.data.arrow import text_buffers, text_from_buffers
+from matfac.files.plain_rows import Conversions, split_plain
 
-# Both parsers split at one byte, so this stands in for a longer separator.
+# The parsers split at one byte, so this stands in for a longer separator.
 _UNIT_SEPARATOR = "\x1f"
 csv.field_size_limit(2**31 - 1)
 
@@ -68,20 +70,25 @@ class Dialect:
         ends = f"{self._escaped}\\n" + ("\\t" if self.sep == " " else "")
         pad = "" if self.sep == " " else " *"
         field = f'(?:{pad}"[^"]*(?:""[^"]*)*"{pad}| *(?:[^ "{ends}][^{ends}]*)?)[{ends}]'
-        data = data.replace(self.sep.encode(), self._delimiter.encode())
+        data = self._with_delimiter(data)
         if _search(data, f"^(?:{field})*$"):
             return None
         sound = re.match(f"(?:{field})*+".encode(), data)
         return data.count(b"\n", 0, sound.end() if sound else 0)
 
+    def split_plain(self, data: bytes, width: int, wanted: Conversions) -> list[pa.Array] | None:
+        """Return these columns converted, or None if the text has anything unusual."""
+        if (self.quotes and b'"' in data) or self._is_aligned(data) or self.sep in "-.0123456789":
+            return None
+        return split_plain(self._with_delimiter(data), self._delimiter, width, wanted)
+
     def split_regular(
         self, data: bytes, width: int, positions: Sequence[int], keep_empty: bool
     ) -> list[pa.Array] | None:
         """Return the text of these columns, or None if `rows` would not split it the same way."""
-        if self.sep == " " and (b"\t" in data or b"  " in data):
+        if self._is_aligned(data):
             return None
-        if self.sep != self._delimiter:
-            data = data.replace(self.sep.encode(), self._delimiter.encode())
+        data = self._with_delimiter(data)
         has_quotes = self.quotes and b'"' in data
         if has_quotes and _search(data, f'(?m)(^|{self._escaped}) +"'):
             return None
@@ -110,6 +117,13 @@ class Dialect:
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         return None if self._has_empty_row(data, columns[0], keep_empty) else columns
 
+    def _is_aligned(self, data: bytes) -> bool:
+        return self.sep == " " and (b"\t" in data or _search(data, "  "))
+
+    def _with_delimiter(self, data: bytes) -> bytes:
+        is_long = self.sep != self._delimiter
+        return data.replace(self.sep.encode(), self._delimiter.encode()) if is_long else data
+
     def _has_empty_row(self, data: bytes, column: pa.Array, keep_empty: bool) -> bool:
         offsets, characters = text_buffers(column)
         if np.diff(offsets).all() and characters.min(initial=255) > ord(" "):
@@ -120,4 +134,8 @@ class Dialect:
 
 def _search(data: bytes, pattern: str) -> bool:
     """Arrow's regular expressions take linear time, and let other threads run."""
-    return bool(pc.match_substring_regex(text_from_utf8(data, [len(data)]), pattern).true_count)
+    return bool(
+        pc.match_substring_regex(
+            text_from_buffers(np.array([0, len(data)]), data), pattern
+        ).true_count
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,24 +17,41 @@ from matfac.data.id_spelling import read_ids
 from matfac.files.dates import parse_dates
 from matfac.files.delimited import DelimitedText
 from matfac.files.layout import Layout
-from matfac.files.numbers import matches, parse_numbers
+from matfac.files.numbers import has_points, matches, parse_numbers, quick_cast
+from matfac.files.plain_rows import DECIMALS, INTEGERS
 from matfac.files.sources import Source
-from matfac.files.spreadsheet import restore
 
 _SUBJECTS = {"user": "the user id", "item": "the item id", "value": "the value", "time": "the time"}
 
 
 @dataclass(frozen=True)
 class Events:
-    """Columns by role, in NumPy or, for text ids, as Arrow dictionaries."""
+    """Columns by role, in NumPy, except for ids in Arrow text as the cells spell them."""
 
     columns: dict[str, Any]
     n_skipped: int
 
 
-def parse_events(cells: dict[str, pa.Array], source: Source, layout: Layout) -> Events:
-    columns = {role: _parse(role, column, source, layout) for role, column in cells.items()}
-    _refuse_header(columns, source, layout)
+def read_events(source: Source, positions: dict[str, int], layout: Layout) -> Iterator[Events]:
+    """Yield the events of one part, batch by batch."""
+    if isinstance(source, DelimitedText):
+        decimals = DECIMALS if has_points(layout.decimal, source.sep) else ()
+        kinds = {
+            "value": decimals or INTEGERS,
+            "time": () if layout.date_format else INTEGERS + decimals,
+        }
+        source.conversions = {at: kinds.get(role, INTEGERS) for role, at in positions.items()}
+
+    def parse(cells: list[pa.Array]) -> Events:
+        return _parse_events(dict(zip(positions, cells, strict=True)), source, layout)
+
+    return source.read(list(positions.values()), parse)
+
+
+def _parse_events(cells: dict[str, pa.Array], source: Source, layout: Layout) -> Events:
+    columns = {role: _parse(role, column, source.sep, layout) for role, column in cells.items()}
+    if source.sep and len(columns) == 2:
+        _refuse_header(columns, layout)
     gaps = {role: _gaps(column) for role, column in columns.items()}
     missing = {role: gap for role, gap in gaps.items() if gap is not None}
     if not missing:
@@ -53,7 +71,7 @@ def parse_events(cells: dict[str, pa.Array], source: Source, layout: Layout) -> 
     return Events(checked, len(cells["user"]) - len(kept))
 
 
-def _parse(role: str, column: pa.Array, source: Source, layout: Layout) -> pa.Array:
+def _parse(role: str, column: pa.Array, sep: str, layout: Layout) -> pa.Array:
     """Return the column in its proper type, with nulls or NaN for what is missing."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
@@ -61,79 +79,58 @@ def _parse(role: str, column: pa.Array, source: Source, layout: Layout) -> pa.Ar
         column = column.cast(pa.large_string())
     if not is_text(column):
         return column
-    sep = source.head.dialect.sep if isinstance(source, DelimitedText) else ""
     if role in ("user", "item"):
-        integers = _plain_integers(column)
-        return _text_ids(column, _SUBJECTS[role], bool(sep)) if integers is None else integers
+        return _null_if_empty(column, _SUBJECTS[role], bool(sep))
     column = column.fill_null("") if column.null_count else column
     if role == "value":
         return parse_numbers(column, layout.decimal, sep, "the value")
     if layout.date_format is not None:
         return parse_dates(column, layout.date_format)
-    integers = _plain_integers(column)
-    return parse_numbers(column, None, sep, "the time") if integers is None else integers
-
-
-def _plain_integers(text: pa.Array) -> pa.Array | None:
-    """Return int64 if every cell is digits without a leading zero, which is the usual case."""
     with contextlib.suppress(pa.ArrowInvalid):
-        text[:100].cast(pa.int64())  # a cast that fails is slow
-        offsets, characters = text_buffers(text)
-        lengths = np.diff(offsets)
-        if lengths.all() and ((characters.take(offsets[:-1]) > ord("0")) | (lengths == 1)).all():
-            return text.cast(pa.int64())
-    return None
+        return quick_cast(column, pa.int64())
+    return parse_numbers(column, None, sep, "the time")
 
 
-def _text_ids(text: pa.Array, subject: str, is_delimited: bool) -> pa.Array:
-    encoded = text.dictionary_encode()
-    spellings, codes = encoded.dictionary.cast(pa.large_string()), encoded.indices
-    if not matches(spellings, r"^$|^[\s\pZ'=]|[\s\pZ]$|\n").any():
-        return pa.DictionaryArray.from_arrays(codes, spellings, safe=False)
-    if is_delimited:
-        spellings = restore(spellings)
-        if (is_broken := matches(spellings, r"\n")).any():
-            row = int(is_broken[to_numpy(codes)].argmax())
-            raise RowError(subject, row, "holds a line break; a stray quote may have joined rows")
-    is_empty = from_numpy(matches(spellings, "^$")).take(codes)
-    codes = pc.if_else(is_empty, pa.nulls(len(codes), codes.type), codes)
-    return pa.DictionaryArray.from_arrays(codes, spellings, safe=False)
+def _null_if_empty(ids: pa.Array, subject: str, are_cells: bool) -> pa.Array:
+    offsets, characters = text_buffers(ids)
+    if np.diff(offsets).all() and (not are_cells or characters.min(initial=255) > ord(" ")):
+        return ids
+    if are_cells and (characters == ord("\n")).any():
+        row = int(matches(ids, r"\n").argmax())
+        raise RowError(subject, row, "holds a line break; a stray quote may have joined rows")
+    lengths = pc.binary_length(pc.utf8_trim_whitespace(ids) if are_cells else ids)
+    return pc.if_else(lengths.cast(pa.bool_()), ids, pa.nulls(len(ids), ids.type))
 
 
-def _refuse_header(columns: dict[str, pa.Array], source: Source, layout: Layout) -> None:
+def _refuse_header(columns: dict[str, pa.Array], layout: Layout) -> None:
     """Files that were joined end to end repeat their header, which would pass for two ids."""
-    is_header = np.True_
-    for role in ("user", "item"):
-        ids, name = columns[role], layout.header_of(role)
-        if name is None or not pa.types.is_dictionary(ids.type):
-            return
-        if not (is_name := pc.ends_with(ids.dictionary, name)).true_count:
-            return
-        is_name = pc.equal(pc.utf8_ltrim(ids.dictionary, "\ufeff"), name)
-        is_header = is_header & to_numpy(is_name.take(ids.indices).fill_null(False))
-    if isinstance(source, DelimitedText) and is_header.any():
-        raise RowError("this row", int(is_header.argmax()), "repeats the header")
+    names = {role: layout.header_of(role) for role in columns}
+    if all(is_text(columns[role]) and name for role, name in names.items()):
+        user, item = (
+            matches(columns[r], rf"^[\s\x{{feff}}]*\Q{n}\E\s*$") for r, n in names.items()
+        )
+        if (user & item).any():
+            raise RowError("this row", int((user & item).argmax()), "repeats the header")
 
 
 def _gaps(column: pa.Array) -> np.ndarray | None:
-    may_have_nan = pa.types.is_floating(column.type)
-    if not (column.null_count or may_have_nan):
-        return None
-    gaps = column.is_null(nan_is_null=True)
-    return to_numpy(gaps) if gaps.true_count else None
+    if column.null_count:
+        return to_numpy(column.is_null(nan_is_null=True))
+    if pa.types.is_floating(column.type) and (is_nan := np.isnan(to_numpy(column))).any():
+        return is_nan
+    return None
 
 
 def _checked(role: str, column: pa.Array) -> Any:
     if role == "time":
         times = read_times(column)
         is_exact = times.dtype.kind == "f" and np.abs(times).max(initial=0) < 2**53
-        return _narrowed(times, np.int64) if is_exact else times
+        times = _narrowed(times, np.int64) if is_exact else times
+        return times.astype(np.int64, copy=False) if times.dtype.kind == "i" else times
     if role == "value":
         return _narrowed(read_values(column), np.float32)
     ids = read_ids(column, role)
-    if not is_arrow(ids):
-        return _narrowed(ids, np.int32)
-    return ids.dictionary_encode()
+    return ids if is_arrow(ids) else _narrowed(ids, np.int32)
 
 
 def _narrowed(array: np.ndarray, dtype: type) -> np.ndarray:

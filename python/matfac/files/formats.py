@@ -54,6 +54,9 @@ class Parquet(Source):
     def describe(self) -> str:
         return "Parquet"
 
+    def rows_per_byte(self) -> float:
+        return float(self.n_rows / self.path.stat().st_size)
+
     def sample(self, position: int) -> list[str]:
         with self._open() as file:
             first = next(file.iter_batches(300, columns=[self.names[position]]), [[]])
@@ -105,7 +108,7 @@ class MatrixMarket(Source):
         with open_text(self.path, "latin-1") as file:
             data = file.read().encode("latin-1").removeprefix(codecs.BOM_UTF8) + b"\n"
         try:
-            # SciPy reads a number up to the first stray character, and ignores the rest of its line.
+            # SciPy would read 1,5 as 1, and ignore the rest of the line.
             start = data.find(b"\n", data.rfind(b"\n%") + 1)
             if stray := data[start:].translate(None, b"0123456789+-.eEinfatyINFATY \t\n"):
                 line = data.count(b"\n", 0, data.find(stray[:1], start)) + 1
@@ -127,4 +130,4 @@ class MatrixMarket(Source):
 
 
 def _batch(columns: list[pa.Array], unit: str, start: int) -> Batch:
-    return Batch(lambda: columns, lambda row: f"{unit} {start + row}")
+    return Batch(lambda: columns, lambda error: f"{unit} {start + error.row}")

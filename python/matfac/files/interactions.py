@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
+import math
 import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import is_arrow
-from matfac.data.id_spelling import as_text
-from matfac.data.ids import IdColumn
 from matfac.data.interactions import Interactions
-from matfac.files.events import Events, parse_events
-from matfac.files.layout import Layout, find_layout, open_parts
+from matfac.files.columns import GrowingColumn, GrowingIds
+from matfac.files.events import read_events
+from matfac.files.layout import Layout, find_layout
 from matfac.files.parts import Paths
 
 Column = str | int | bool | None
@@ -70,7 +68,7 @@ def read_interactions(
     data, layout = read_with_layout(**locals())
     if layout.n_skipped:
         warnings.warn(
-            f"skipped {layout.n_skipped:,} rows with an empty field in {path}", stacklevel=2
+            f"{path}: rows skipped for an empty field: {layout.n_skipped:,}", stacklevel=2
         )
     return data
 
@@ -79,47 +77,41 @@ def read_with_layout(path: Paths, **options: Any) -> tuple[Interactions, Layout]
     """Do as `read_interactions`, and also return the layout, which counts the skipped rows."""
     layout = find_layout(path, **options)
     events = _read_parts(layout.parts, layout)
-    columns = events.columns
-    if not len(columns["user"]):
+    if not events.users.size:
         skipped = f", after skipping {events.n_skipped:,} with an empty field" * layout.skip_missing
         raise ValueError(f"{path} is empty: it has no rows of events{skipped}")
-    users, items = (IdColumn.from_raw(columns.pop(role), role).coded() for role in ("user", "item"))
+    users, items = events.users.numbered("user"), events.items.numbered("item")
+    amounts = {f"{role}s": column.array() for role, column in events.amounts.items()}
     pa.default_memory_pool().release_unused()
-    data = Interactions(users, items, columns.get("value"), columns.get("time"))
-    return data, dataclasses.replace(layout, n_skipped=events.n_skipped)
+    return Interactions(users, items, **amounts), replace(layout, n_skipped=events.n_skipped)
 
 
 def read_part(path: Path, layout: Layout) -> dict[str, Any]:
     """Return one part's columns by role, with raw ids: NumPy integers, or else Arrow text."""
-    columns = _read_parts([path], layout).columns
-    return {role: as_text(part) if is_arrow(part) else part for role, part in columns.items()}
+    events = _read_parts([path], layout)
+    amounts = {role: column.array() for role, column in events.amounts.items()}
+    return {"user": events.users.raw(), "item": events.items.raw(), **amounts}
 
 
-def _read_parts(parts: list[Path], layout: Layout) -> Events:
-    pieces: dict[str, list[Any]] = {role: [] for role in layout.columns}
-    n_skipped = 0
-    for source, positions in open_parts(layout, parts):
+@dataclass
+class _Gathered:
+    users: GrowingIds
+    items: GrowingIds
+    amounts: dict[str, GrowingColumn]
+    n_skipped: int = 0
 
-        def parse(cells: list[pa.Array], source: Any = source) -> Events:
-            return parse_events(dict(zip(layout.columns, cells, strict=True)), source, layout)
 
-        for events in source.read(list(positions.values()), parse):
-            n_skipped += events.n_skipped
+def _read_parts(parts: list[Path], layout: Layout) -> _Gathered:
+    n_bytes = sum(part.stat().st_size for part in parts)
+    size = math.ceil(n_bytes * layout.source.rows_per_byte())
+    amounts = {role: GrowingColumn(size) for role in ("value", "time") if role in layout.columns}
+    are_cells = bool(layout.source.sep)
+    gathered = _Gathered(GrowingIds(size, are_cells), GrowingIds(size, are_cells), amounts)
+    columns = {"user": gathered.users, "item": gathered.items, **amounts}
+    for source, positions in layout.open_parts(parts):
+        for events in read_events(source, positions, layout):
+            gathered.n_skipped += events.n_skipped
             for role, piece in events.columns.items():
-                pieces[role] += [piece] if len(piece) else []
-    return Events({role: _join(pieces.pop(role), role) for role in layout.columns}, n_skipped)
-
-
-def _join(pieces: list[Any], role: str) -> Any:
-    if not pieces:
-        return np.empty(0, np.int32)
-    if any(map(is_arrow, pieces)):
-        return pa.chunked_array(
-            [piece if is_arrow(piece) else as_text(piece).dictionary_encode() for piece in pieces]
-        )
-    if len({piece.dtype.kind == "M" for piece in pieces}) > 1:
-        raise ValueError(f"the {role} is a date in some parts and a number in others")
-    joined = np.concatenate(pieces)
-    pieces.clear()
-    pa.default_memory_pool().release_unused()
-    return joined
+                if len(piece):
+                    columns[role].append(piece)
+    return gathered

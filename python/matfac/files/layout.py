@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,17 +45,22 @@ class Layout:
         facts += ["decimal comma"] * (self.decimal == ",")
         facts += [f"dates as {self.date_format}"] * (self.date_format is not None)
         roles = [f"{r}={self.header_of(r) or f'column {at}'}" for r, at in self.columns.items()]
-        skipped = f"; skipped {self.n_skipped:,} rows with an empty field" * self.skip_missing
+        skipped = f"; rows skipped for an empty field: {self.n_skipped:,}" * self.skip_missing
         return f"{self.source.path}{others}: {', '.join(facts)}; {', '.join(roles)}{skipped}"
 
-    def open_part(self, path: Path) -> tuple[Source, dict[str, int]]:
-        """Return a part and its positions: it may order its columns anew, or lack the header."""
-        first, source = self.source, self.source
+    def open_parts(self, parts: list[Path]) -> Iterator[tuple[Source, dict[str, int]]]:
+        """Yield each part with its positions: it may order its columns anew, or lack the header."""
+        for part in parts:
+            try:
+                yield self._open_part(part)
+            except EmptyFileError:
+                continue
+
+    def _open_part(self, path: Path) -> tuple[Source, dict[str, int]]:
+        first, source = self.source, copy.copy(self.source)
         if path != first.path:
             header = None if first.has_header else False
-            options = dataclasses.replace(self.options, header=header)
-            if isinstance(first, DelimitedText):
-                options.sep = first.head.dialect.sep
+            options = dataclasses.replace(self.options, header=header, sep=first.sep or None)
             source = open_source(path, options, first.names if first.has_header else ())
         if isinstance(source, DelimitedText):
             source.pad_short_rows = self.skip_missing
@@ -120,11 +127,11 @@ def _is_epoch(cell: str) -> bool:
 def _sampled_decimal(layout: Layout) -> str | None:
     """Return the mark that the first rows prove. If none, each batch must prove its own."""
     source = layout.source
-    if not isinstance(source, DelimitedText) or "value" not in layout.columns:
+    if not source.sep or "value" not in layout.columns:
         return None
     cells = text_array(source.sample(layout.columns["value"]))
     try:
-        return find_decimal(cells, source.head.dialect.sep, "the value")
+        return find_decimal(cells, source.sep, "the value")
     except RowError:
         return None
 
@@ -137,16 +144,7 @@ def _date_format(layout: Layout) -> str | None:
         return None
     batches = (
         text
-        for source, columns in open_parts(layout)
+        for source, columns in layout.open_parts(layout.parts)
         for text in source.read([columns["time"]], lambda batch: batch[0])
     )
     return find_date_format(first, batches, str(layout.source.path))
-
-
-def open_parts(layout: Layout, parts: list[Path] | None = None) -> Any:
-    """Yield what `Layout.open_part` returns for each part that is not empty."""
-    for part in parts or layout.parts:
-        try:
-            yield layout.open_part(part)
-        except EmptyFileError:
-            continue

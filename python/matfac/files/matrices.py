@@ -117,7 +117,7 @@ def _read_numpy(path: Path) -> Any:
 def _read_table(source: Source, row_labels: bool | None, decimal: str | None) -> LabelledMatrix:
     label_at = _label_column(source, row_labels)
     positions = [at for at in range(len(source.names)) if at != label_at]
-    sep = source.head.dialect.sep if isinstance(source, DelimitedText) else ""
+    sep = source.sep
     if isinstance(source, DelimitedText):
         # Without labels, only its place identifies a row, so one with no values must stay.
         source.keep_empty_rows = label_at is None

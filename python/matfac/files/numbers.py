@@ -42,6 +42,17 @@ def null_if_missing(text: pa.Array) -> pa.Array:
     )
 
 
+def quick_cast(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Try the first cells before all, since Arrow is slow to fail on many."""
+    text[:100].cast(kind)
+    return text.cast(kind)
+
+
+def has_points(decimal: str | None, sep: str) -> bool:
+    """Semicolons are the separator of places where 1.234 may be more than a thousand."""
+    return decimal == "." or (decimal is None and sep != ";")
+
+
 def find_decimal(text: pa.Array, sep: str, subject: str) -> str | None:
     """Return the decimal mark of trimmed text, or None if no number has one.
 
@@ -54,8 +65,7 @@ def find_decimal(text: pa.Array, sep: str, subject: str) -> str | None:
             return mark
         if matches(text, rf"\d\{mark}\d{{3}}\{mark}\d{{3}}$").any():
             return other
-    # Semicolons are the separator of places that write 1.234 for a thousand and more.
-    doubtful = unsure[","] | (unsure["."] & (sep == ";"))
+    doubtful = unsure[","] | (unsure["."] & (not has_points(None, sep)))
     if doubtful.any():
         row = int(doubtful.argmax())
         raise RowError(
@@ -69,10 +79,9 @@ def find_decimal(text: pa.Array, sep: str, subject: str) -> str | None:
 
 def parse_numbers(text: pa.Array, decimal: str | None, sep: str, subject: str) -> pa.Array:
     """Return float64, null or NaN where missing. Without `decimal`, the text must show its mark."""
-    if decimal == "." or (decimal is None and sep != ";"):
+    if has_points(decimal, sep):
         with contextlib.suppress(pa.ArrowInvalid):
-            text[:100].cast(pa.float64())  # a cast that fails is slow
-            return text.cast(pa.float64())
+            return quick_cast(text, pa.float64())
     encoded = text.dictionary_encode()
     spellings = null_if_missing(encoded.dictionary)
     try:

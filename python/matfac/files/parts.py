@@ -79,7 +79,7 @@ def _open_zip(path: Path, mode: str) -> IO[bytes]:
 
 
 def _open_with_arrow(path: Path, mode: str) -> Any:
-    return (pa.input_stream if mode == "rb" else pa.output_stream)(path)
+    return io.BufferedReader(pa.input_stream(path)) if mode == "rb" else pa.output_stream(path)
 
 
 COMPRESSIONS: dict[str, Callable[[Path, str], Any]] = {

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from matfac.data.roles import role_of
+from matfac.data.roles import is_label_name, role_of
 from matfac.files.dialect import Dialect
 from matfac.files.numbers import is_missing, is_number
 from matfac.files.options import TextOptions
@@ -158,17 +158,31 @@ def _looks_like_header(rows: list[Row]) -> bool | None:
         return not any(map(is_number, first)) and None
     columns = list(zip(first, zip(*body, strict=True), strict=False))[:200]
     numeric = [name for name, cells in columns if mostly_numbers(cells) and not is_missing(name)]
-    if not first[0] and all(first[1:]) and all(row[0] for row in body) and width > 1:
-        # An empty corner stands above row labels, unless it is a missing number.
-        labels = [row[0] for row in body]
-        if not mostly_numbers(labels) or _counts_up(labels):
-            return len(set(labels)) == len(labels)
+    if width > 1 and all(first[1:]) and is_label_name(first[0]) and _has_corner(first, body):
+        return True
     if numeric:
         return not any(map(is_number, numeric)) or _numbers_columns(first, body)
     shapes = [(_shape(name), set(map(_shape, cells))) for name, cells in columns]
     if any(name in cells for name, cells in columns) or any("9" in s and s in o for s, o in shapes):
         return False
     return any(len(others) == 1 and "9" in min(others) for _, others in shapes) or None
+
+
+def _has_corner(first: list[str], body: list[list[str]]) -> bool:
+    """Tell whether a first cell that is empty, or named like an id, stands above row labels."""
+    labels = [row[0] for row in body]
+    if not all(labels) or len(set(labels)) < len(labels):
+        return False
+    if not mostly_numbers(labels):
+        return not first[0] or not any(map(is_number, first))
+    # Above numbers, an empty cell may be a missing number. A pivot table's labels are sorted.
+    is_index = labels[0] in ("0", "1") and _counts_up(labels)
+    return bool(first[0]) or is_index or (_ascends(labels) and _ascends(first[1:]))
+
+
+def _ascends(cells: list[str]) -> bool:
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 20]
+    return len(numbers) == len(cells) > 2 and all(a < b for a, b in itertools.pairwise(numbers))
 
 
 def _numbers_columns(first: list[str], body: list[list[str]]) -> bool:

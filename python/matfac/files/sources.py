@@ -20,10 +20,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows: how to get their columns, and how to say where one of them is in the file."""
+    """Some rows: how to get their columns, and how to say where a bad one is in the file."""
 
     columns: Callable[[], list[pa.Array]]
-    place: Callable[[int], str]
+    place: Callable[[RowError], str]
 
 
 class Source(ABC):
@@ -32,6 +32,7 @@ class Source(ABC):
     path: Path
     names: list[str]
     has_header: bool = True
+    sep: str = ""  # only delimited text has one
 
     @abstractmethod
     def describe(self) -> str: ...
@@ -39,6 +40,10 @@ class Source(ABC):
     @abstractmethod
     def sample(self, position: int) -> list[str]:
         """Return the first cells of a column as text."""
+
+    def rows_per_byte(self) -> float:
+        """Estimate the density of the file, so that columns seldom have to grow."""
+        return 0
 
     @abstractmethod
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]: ...
@@ -52,8 +57,8 @@ class Source(ABC):
             try:
                 return convert(batch.columns())
             except RowError as error:
-                place = batch.place(error.row)
-                raise ValueError(f"{self.path}, {place}: {error.subject} {error.cause}") from None
+                fault = f"{error.subject} {error.cause}".strip()
+                raise ValueError(f"{self.path}, {batch.place(error)}: {fault}") from None
 
         n_threads = min(resolve_threads(None), 16)
         pending: collections.deque[Future[Result]] = collections.deque()

@@ -10,10 +10,14 @@ import pyarrow.compute as pc
 
 from matfac.data.arrow import text_array
 
-_MONTH = r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"  # noqa: E501
+_BLANK = r"[\pZ\t-\r\x1c-\x1f\x85]"  # all that Arrow trims
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|(nov|dec)(ember)?)"
+)
 _AT_RISK = "|".join(
     [
-        r"[=+\-@\s].*|.*\s'*",  # formulas, and blanks that a reader would trim
+        rf"([=+\-@]|{_BLANK}).*|.*{_BLANK}'*",  # formulas, and blanks that a reader would trim
         r"[$(]?[\d.,:/ \-]*\d[\d.,:/ \-]*(e[+-]?\d+|%|\)|[ap]m)?",  # numbers, dates and times
         rf"(\d+[ \-/]?)?{_MONTH}[ \-/]?\d+|\d+[ \-/]?{_MONTH}|true|false",
     ]
@@ -28,7 +32,7 @@ def _is_at_risk(text: pa.Array, apostrophes: str) -> pa.Array:
 
 
 def protect(text: pa.Array) -> pa.Array:
-    marked = pc.replace_substring_regex(text, r"(?s)^(.*\s'*)$", r"\1'")
+    marked = pc.replace_substring_regex(text, f"(?s)^(.*{_BLANK}'*)$", r"\1'")
     marked = pc.utf8_replace_slice(marked, 0, 0, "'")
     return pc.if_else(_is_at_risk(text, "'*"), marked, text)
 
@@ -39,7 +43,7 @@ def restore(text: pa.Array) -> pa.Array:
     if not pc.any(pc.match_substring_regex(text, "^['=]")).as_py():
         return text
     text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")
-    bare = pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 1), r"(\s'*)'$", r"\1")
+    bare = pc.replace_substring_regex(pc.utf8_slice_codeunits(text, 1), f"({_BLANK}'*)'$", r"\1")
     return pc.if_else(_is_at_risk(text, "'+"), bare, text)
 
 

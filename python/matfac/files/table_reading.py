@@ -15,7 +15,7 @@ from matfac.data.arrow import from_numpy, to_numpy
 from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text
 from matfac.data.roles import is_label_name, position_of, role_of
-from matfac.files.delimited import DelimitedText, EmptyFileError, checked_utf8
+from matfac.files.delimited import DelimitedText, EmptyFileError, checked_text
 from matfac.files.formats import PARQUET_ENDINGS, open_source
 from matfac.files.numbers import matches, null_if_missing, parse_numbers
 from matfac.files.options import TextOptions
@@ -41,8 +41,7 @@ def read_table(
     names = sources[0].names
     index_at = None if index is None else position_of(index, names, "id")
     columns = _read_columns(sources, range(len(names)))
-    if isinstance(sources[0], DelimitedText):
-        sep = sources[0].head.dialect.sep
+    if sep := sources[0].sep:
         columns = [
             restore(column)
             if at == index_at or names[at] in text
@@ -77,7 +76,7 @@ def read_id_list(path: Paths, encoding: str | None = None) -> np.ndarray:
             continue
         used = find_encoding(part, encoding)
         with open_text(part, used) as file:
-            lines = checked_utf8(file.read(), part, used, 1).decode().lstrip("\ufeff").split("\n")
+            lines = checked_text(file.read(), part, used).split("\n")
         ids += restore(from_numpy(np.array(lines, object))).to_pylist()
     return np.array([each for each in ids if each], object)
 
@@ -85,7 +84,7 @@ def read_id_list(path: Paths, encoding: str | None = None) -> np.ndarray:
 def _listed_in_table(source: Source) -> list[str]:
     # The first row is a header only if it names ids, since a lost id would unblock an item.
     if isinstance(source, DelimitedText):
-        sep = source.head.dialect.sep
+        sep = source.sep
         options = TextOptions("," if sep == " " else sep, False, source.encoding, skip_rows=0)
         source = DelimitedText(source.path, options)
         source.pad_short_rows = True
@@ -116,9 +115,8 @@ def _open_all(path: Paths, options: TextOptions, known: Collection[str]) -> list
 def _read_columns(sources: list[Source], positions: Sequence[int]) -> list[pa.Array]:
     batches = []
     for source in sources:
-        is_text = isinstance(source, DelimitedText)
         for columns in source.read(positions, list):
-            batches.append(list(map(as_text, columns)) if is_text else columns)
+            batches.append(list(map(as_text, columns)) if source.sep else columns)
     if not batches:
         return [as_text(pa.nulls(0)) for _ in positions]
     return [pa.concat_arrays(pieces) for pieces in zip(*batches, strict=True)]

@@ -1,0 +1,49 @@
+"""The core's fast path for text without quotes or padding, which converts fields as it splits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from matfac.data.arrow import from_numpy, text_from_buffers
+from matfac.runtime.native import core
+
+# The conversions to try on a column, by its position. What none of them fits comes as text.
+Conversions = Mapping[int, tuple[type, ...]]
+INTEGERS, DECIMALS = (np.int32, np.int64), (np.float32, np.float64)
+
+
+def split_plain(data: bytes, sep: str, width: int, wanted: Conversions) -> list[pa.Array] | None:
+    """Return the wanted columns, or None if any row is not plain."""
+    line_end = b"\r\n" if data.endswith(b"\r\n") else b"\n"
+    pattern = np.frombuffer(sep.encode() * (width - 1) + line_end, np.uint8)
+    text, ends = np.frombuffer(data, np.uint8), _scratch(len(data) + core.SPARE_ENDS, np.int32)
+    if (n_rows := core.find_field_ends(text, pattern, ends)) < 0:
+        return None
+    ends = ends[: n_rows * len(pattern)].reshape(n_rows, len(pattern))
+    columns = [_column(text, ends, at, kinds) for at, kinds in wanted.items()]
+    return None if any(column is None for column in columns) else columns
+
+
+def _column(text: np.ndarray, ends: np.ndarray, at: int, kinds: tuple[type, ...]) -> Any:
+    for kind in kinds:
+        numbers = _scratch(len(ends), kind)
+        if core.read_numbers(text, ends, at, numbers):
+            return from_numpy(numbers)
+    offsets, characters = _scratch(len(ends) + 1, np.int64), _scratch(len(text), np.uint8)
+    if not core.read_text(text, ends, at, offsets, characters):
+        return None
+    column = text_from_buffers(offsets, characters)
+    try:
+        column.validate(full=characters[: offsets[-1]].max() >= 128)
+    except pa.ArrowInvalid:  # not UTF-8
+        return None
+    return column
+
+
+def _scratch(size: int, dtype: type) -> np.ndarray:
+    """Arrow's pool reuses pages from block to block, where NumPy would fault in new ones."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
