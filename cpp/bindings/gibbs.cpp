@@ -1,21 +1,16 @@
 #include "gibbs/gibbs.hpp"
 
-#include "bindings/bind.hpp"
+#include "bindings/rows.hpp"
 
 MATFAC_RECORD(matfac::Draw) {
   return {field<float>(record, "reflection"), field<float>(record, "noise"),
           field<uint64_t>(record, "seed")};
 }
 
-MATFAC_RECORD(matfac::RowPrior) {
-  return {field<Dense<const float>>(record, "means"),
-          field<Span<const float>>(record, "precisions")};
-}
-
-MATFAC_RECORD(matfac::RowLikelihood) {
-  return {field<Csr<float>>(record, "targets"), field<Dense<const float>>(record, "other"),
-          field<Span<const float>>(record, "weights"),
-          field<Span<const float>>(record, "other_weights")};
+MATFAC_RECORD(matfac::SampledRows) {
+  return {field<Draw>(record, "draw"), field<Span<const float>>(record, "column_weights"),
+          field<Dense<float>>(record, "centres"), field<Dense<float>>(record, "variances"),
+          field<Span<float>>(record, "residuals")};
 }
 
 namespace matfac::bindings {

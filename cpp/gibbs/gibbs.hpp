@@ -1,7 +1,7 @@
-// The Gaussian draws of a Gibbs sweep. A row is a bias and then factors, padded with zeros.
+// The Gaussian draws of a Gibbs sweep.
 #pragma once
 
-#include "common/views.hpp"
+#include "rows/problem.hpp"
 
 namespace matfac {
 
@@ -13,24 +13,19 @@ struct Draw {
   uint64_t seed;
 };
 
-// Row u has the prior N(means[u], 1 / precisions), one precision for each coordinate in use.
-struct RowPrior {
-  Dense<const float> means;
-  Span<const float> precisions;
+// The sampled way to solve rows. Cell j has the weight column_weights[its column], and row i is
+// drawn from the density exp(-objective / (2 penalties[i])): its penalty is its noise variance.
+struct SampledRows {
+  Draw draw;
+  Span<const float> column_weights;
+  Dense<float> centres;    // out: the conditional mean of each coordinate
+  Dense<float> variances;  // optional, out: its conditional variance
+  Span<float> residuals;   // optional, out: target minus prediction for each cell
 };
 
-// targets(u, i) ~ N(other[i][0] + rows[u]·(1, other[i][1:]), 1 / (weights[u] * other_weights[i]))
-struct RowLikelihood {
-  Csr<float> targets;
-  Dense<const float> other;
-  Span<const float> weights, other_weights;
-};
-
-// Draws each coordinate of each row in turn, given all else. `centres` gets the means that they
-// were drawn around, `errors` each row's sum of other_weights * residual^2, and `residuals`, if
-// given, target minus prediction for each entry.
-void draw_rows(RowLikelihood likelihood, RowPrior prior, Draw draw, Dense<float> rows,
-               Dense<float> centres, Span<float> errors, Span<float> residuals, int threads);
+// Draws each coordinate of each row in turn, given all else. A loss leaves out the penalty.
+void draw_rows(RowProblem<float> problem, RowSolution<float> solution, SampledRows way,
+               int threads);
 
 // Draws each row of G in turn in the regression  rows = X G + remainders,  given the rows, and
 // keeps `remainders` in step. `features` is the transpose of X. Column f of the remainders has

@@ -1,6 +1,6 @@
-#include "common/parallel.hpp"
 #include "gibbs/gibbs.hpp"
 #include "gibbs/normal.hpp"
+#include "rows/half_sweep.hpp"
 
 namespace matfac {
 namespace {
@@ -9,119 +9,123 @@ constexpr Index kPacket = Eigen::internal::packet_traits<float>::size;
 using Tile = Eigen::Matrix<float, kPacket, kPacket>;
 using Packet = Eigen::Matrix<float, kPacket, 1>;
 
-// One row's weighted regression, stored by coordinate so that each draw is one vectorised pass.
+// One row's weighted regression, stored by coordinate so that each draw is a vectorised pass.
 class RowSampler {
  public:
-  RowSampler(const RowLikelihood& likelihood, const RowPrior& prior, Draw draw)
-      : likelihood_(likelihood), prior_(prior), draw_(draw), normals_(likelihood.other.cols) {}
+  RowSampler(const RowProblem<float>& problem, const SampledRows& way)
+      : problem_(problem), way_(way), normals_(problem.fixed.cols) {}
 
-  void load(Index u, const float* row) {
-    const Csr<float>& targets = likelihood_.targets;
-    const Dense<const float> other = likelihood_.other;
-    const Index first = targets.offsets[u], count = targets.count(u);
+  double operator()(Index i, float* x) {
+    load(i, x);
+    draw(i, x);
+    if (!way_.residuals.empty()) {
+      const Index count = problem_.cells.count(i);
+      as_vector(way_.residuals.data + problem_.cells.offsets[i], count) =
+          as_vector(line(kErrors), count).cwiseQuotient(as_vector(line(kRoots), count));
+    }
+    return as_vector(line(kErrors), length_).squaredNorm();
+  }
+
+ private:
+  static constexpr Index kRoots = -2, kErrors = -1;
+
+  // Coordinate d of the cells' fixed rows, or their errors, times the roots of their weights.
+  float* line(Index d) { return storage_.data() + (d - kRoots) * stride_; }
+
+  void load(Index i, const float* x) {
+    const Csr<float> cells = problem_.cells;
+    const Dense<const float> fixed = problem_.fixed;
+    const Index first = cells.offsets[i], count = cells.count(i), last = cells.nonzeros() - 1;
     length_ = ceil_div(count, kLane) * kLane;
-    stride_ = length_ | kLane;  // an odd number of cache lines spreads over the cache's sets
-    if (storage_.size() < (other.cols + 1) * stride_) storage_.resize((other.cols + 1) * stride_);
+    const Index stride = stride_ = length_ | kLane;  // odd in cache lines, to use all cache sets
+    const Index needed = (fixed.cols - kRoots) * stride;
+    if (storage_.size() < needed) storage_.resize(needed);
     for (Index start = 0; start < length_; start += kPacket) {
       const float* sources[kPacket];
       Packet roots, errors;
       for (Index n = 0; n < kPacket; ++n) {
-        const Index entry = first + std::min(start + n, count - 1);
-        sources[n] = other.row(targets.columns[entry]);
-        roots[n] = start + n < count ? likelihood_.other_weights[targets.columns[entry]] : 0;
-        errors[n] = targets.values[entry] - sources[n][0];
-        const Index ahead = std::min<Index>(entry + kLane, targets.nonzeros() - 1);
-        prefetch(other.row(targets.columns[ahead]), other.cols);
+        const Index cell = first + std::min(start + n, count - 1), column = cells.columns[cell];
+        sources[n] = fixed.row(column);
+        roots[n] = start + n < count ? way_.column_weights[column] : 0;
+        errors[n] = cells.values[cell] - problem_.shifts[column];
+        prefetch(fixed.row(cells.columns[std::min(cell + kLane, last)]), fixed.cols);
       }
       roots = roots.cwiseSqrt();
       Packet sums[2] = {errors, Packet::Zero()};
-      for (Index f = 0; f < other.cols; f += kPacket) {
+      float* const lines = line(0) + start;
+      for (Index d = 0; d < fixed.cols; d += kPacket) {
         Tile tile;
 #pragma GCC unroll 16
-        for (Index n = 0; n < kPacket; ++n) tile.col(n) = Packet::Map(sources[n] + f);
+        for (Index n = 0; n < kPacket; ++n) tile.col(n) = Packet::Map(sources[n] + d);
         tile.transposeInPlace();
-        if (f == 0) tile.col(0).setOnes();
 #pragma GCC unroll 16
         for (Index n = 0; n < kPacket; ++n) {
-          sums[n % 2] -= row[f + n] * tile.col(n);
-          Packet::Map(line(f + n) + start) = tile.col(n).cwiseProduct(roots);
+          sums[n % 2] -= x[d + n] * tile.col(n);
+          Packet::Map(lines + (d + n) * stride) = tile.col(n).cwiseProduct(roots);
         }
       }
-      Packet::Map(line(-1) + start) = (sums[0] + sums[1]).cwiseProduct(roots);
+      Packet::Map(line(kRoots) + start) = roots;
+      Packet::Map(line(kErrors) + start) = (sums[0] + sums[1]).cwiseProduct(roots);
     }
   }
 
-  // With x the line of coordinate f and e the residuals, that coordinate has
-  //   precision = prior + w x·x,   mean = old + (w x·e - prior (old - prior mean)) / precision.
-  void draw(Index u, float* row, float* centre) {
-    Random random(draw_.seed, u);
-    for (Index f = 0; f < normals_.size(); f += kLane) {
-      lane_at(&normals_[f]) = draw_.noise * normal_lane(random);
+  // With y the line of a coordinate, e the errors and w the row's noise precision, it has
+  //   precision = prior + w y·y,   mean = old + (w y·e - prior (old - prior mean)) / precision.
+  void draw(Index i, float* x) {
+    Random random(way_.draw.seed, i);
+    for (Index d = 0; d < normals_.size(); d += kLane) {
+      lane_at(&normals_[d]) = way_.draw.noise * normal_lane(random);
     }
-    const float weight = likelihood_.weights[u];
-    float* errors = line(-1);
-    for (Index f = 0; f < prior_.precisions.size; ++f) {
-      const float* x = line(f);
+    const float weight = 1 / problem_.penalties[i];
+    const Index length = length_;
+    float* const errors = line(kErrors);
+    for (Index d = 0; d < problem_.rank; ++d) {
+      const float* y = line(d);
       Lane products = Lane::Zero(), squares = Lane::Zero();
-      for (Index n = 0; n < length_; n += kLane) {
-        products += lane_at(x + n) * lane_at(errors + n);
-        squares += lane_at(x + n).square();
+      for (Index n = 0; n < length; n += kLane) {
+        products += lane_at(y + n) * lane_at(errors + n);
+        squares += lane_at(y + n).square();
       }
-      const float prior = prior_.precisions[f], variance = 1 / (prior + weight * squares.sum());
-      const float pull = prior * (row[f] - prior_.means.row(u)[f]);
+      const float prior = problem_.column_penalties[d];
+      const float variance = 1 / (prior + weight * squares.sum());
+      const float pull = prior * (x[d] - problem_.means.row(i)[d]);
       const float to_mean = (weight * products.sum() - pull) * variance;
-      const float step = (1 + draw_.reflection) * to_mean + normals_[f] * std::sqrt(variance);
-      centre[f] = row[f] + to_mean;
-      row[f] += step;
-      for (Index n = 0; n < length_; n += kLane) lane_at(errors + n) -= step * lane_at(x + n);
+      const float step = (1 + way_.draw.reflection) * to_mean + normals_[d] * std::sqrt(variance);
+      way_.centres.row(i)[d] = x[d] + to_mean;
+      if (way_.variances.rows) way_.variances.row(i)[d] = variance;
+      x[d] += step;
+      for (Index n = 0; n < length; n += kLane) lane_at(errors + n) -= step * lane_at(y + n);
     }
   }
 
-  float squared_error() { return as_vector(line(-1), length_).squaredNorm(); }
-
-  void write_residuals(float* residuals, Index count) {
-    as_vector(residuals, count) =
-        as_vector(line(-1), count).cwiseQuotient(as_vector(line(0), count));
-  }
-
- private:
-  // Coordinate f of the other side's rows, or for -1 the residuals, times the roots of weights.
-  float* line(Index f) { return storage_.data() + (f + 1) * stride_; }
-
-  RowLikelihood likelihood_;
-  RowPrior prior_;
-  Draw draw_;
+  const RowProblem<float>& problem_;
+  const SampledRows& way_;
   Vector<float> normals_, storage_;
   Index length_ = 0, stride_ = 0;
 };
 
 }  // namespace
 
-void draw_rows(RowLikelihood likelihood, RowPrior prior, Draw draw, Dense<float> rows,
-               Dense<float> centres, Span<float> errors, Span<float> residuals, int threads) {
-  const Csr<float> targets = likelihood.targets;
-  const Index width = rows.cols;
-  require(width % kLane == 0 && prior.precisions.size <= width, "rows must be padded");
-  require(likelihood.other.cols == width && prior.means.cols == width && centres.cols == width,
-          "widths differ");
-  for (Index size :
-       {rows.rows, centres.rows, prior.means.rows, errors.size, likelihood.weights.size}) {
-    require(size == targets.rows, "the numbers of rows differ");
-  }
-  require(likelihood.other.rows == targets.cols && likelihood.other_weights.size == targets.cols,
-          "the numbers of columns differ");
-  require(residuals.empty() || residuals.size == targets.nonzeros(), "lengths differ");
-  const auto cuts = balanced_cuts(targets.offsets, targets.rows, 1 << 14, 64);
+void draw_rows(RowProblem<float> problem, RowSolution<float> solution, SampledRows way,
+               int threads) {
+  const Csr<float> cells = problem.cells;
+  const auto fits_rows = [&](auto matrix) {
+    return matrix.rows == cells.rows && matrix.cols == problem.fixed.cols;
+  };
+  require(problem.weights.empty() && !problem.is_implicit() && fits_rows(problem.means) &&
+              problem.shifts.size == cells.cols,
+          "a sampled problem has means and shifts, and neither cell weights nor a Gram matrix");
+  require(way.column_weights.size == cells.cols && fits_rows(way.centres) &&
+              (!way.variances.rows || fits_rows(way.variances)) &&
+              (way.residuals.empty() || way.residuals.size == cells.nonzeros()),
+          "the arrays of a draw disagree in shape");
+  check_shapes(problem, solution);
+  const auto cuts = balanced_cuts(cells.offsets, cells.rows, 1 << 14, 64);
   parallel_for(
-      std::ssize(cuts) - 1, threads, [&] { return RowSampler(likelihood, prior, draw); },
+      std::ssize(cuts) - 1, threads, [&] { return RowSampler(problem, way); },
       [&](Index task, RowSampler& sampler) {
-        for (Index u = cuts[task]; u < cuts[task + 1]; ++u) {
-          sampler.load(u, rows.row(u));
-          sampler.draw(u, rows.row(u), centres.row(u));
-          errors[u] = sampler.squared_error();
-          if (!residuals.empty()) {
-            sampler.write_residuals(residuals.data + targets.offsets[u], targets.count(u));
-          }
+        for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
+          solution.losses[i] = sampler(i, solution.rows.row(i));
         }
       });
 }

@@ -24,7 +24,7 @@ class BayesianMF(SampledRecommender):
     ordinal
         Treat the distinct ratings as ordered levels, under a probit likelihood.
     max_iter
-        The number of sweeps. The first fifth is left out of the average.
+        The number of sweeps. The first quarter is left out of the average.
     tol
         With validation events, sampling stops once their RMSE stalls, unless this is 0.
     """

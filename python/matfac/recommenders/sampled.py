@@ -44,7 +44,7 @@ class SampledRecommender(Recommender):
         frames = [job.user_features, job.item_features]
         job.history = with_feature_ids(job.history, frames, job.n_threads)
         parts = {"implicit": self.implicit, "ordinal": self.ordinal, "timed": self.time_effects}
-        solver = GibbsSolver(job, int(self.n_components), self.max_iter // 5, **parts)
+        solver = GibbsSolver(job, int(self.n_components), self.max_iter // 4, **parts)
         return job.run(solver, self.max_iter, self.tol)
 
     def predict(

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace as N
-from typing import NamedTuple
-
 import numpy as np
 
-from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.memory import aligned_zeros, padded, padded_width
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.gibbs.design import Design
+from matfac.solvers.gibbs.draws import Draw, SampledRows
+from matfac.solvers.rows import RowProblem, half_sweep
 
 # The noise weight of a user or item is Gamma with mean 1, and worth this many ratings.
 WEIGHT_STRENGTH = 40.0
 # A group's variances scatter around one level, whose prior is exponential with this mean.
 _TYPICAL_VARIANCE = 0.1
 _INTERCEPT_PRECISIONS = 1.0, 100.0  # of the bias, of a factor
-
-
-class Draw(NamedTuple):
-    """new = mean - reflection · (old - mean) + noise · deviation · z, with z keyed by `seed`."""
-
-    reflection: float
-    noise: float
-    seed: int
-
-    @classmethod
-    def overrelaxed(cls, reflection: float, rng: np.random.Generator) -> Draw:
-        return cls(reflection, (1 - reflection**2) ** 0.5, int(rng.integers(2**63)))
 
 
 class Chain:
@@ -49,8 +36,10 @@ class Chain:
         self.weights = np.ones(shape[0], np.float32)
         self._groups = np.repeat(np.arange(len(design.sizes), dtype=np.int32) + 1, design.sizes)
         self.precisions = np.ones((len(design.sizes) + 1, shape[1]), np.float32)
-        self.precisions[:, 0], self.precisions[:, 1 : self.size] = 5, 5 * rank**0.5
+        # Factors start wide, since a prior that is too narrow can keep them from ever growing.
+        self.precisions[:, 0], self.precisions[:, 1 : self.size] = 5, 2 * rank**0.5
         self.precisions[1, 0], self.precisions[1, 1:] = _INTERCEPT_PRECISIONS
+        self.is_learned = np.arange(len(self.precisions)) != 1  # all but the intercept's
         n_encodings = len(design.encoder.encodings)
         self.precisions[2 : 2 + n_encodings] *= 4 * n_encodings
 
@@ -60,27 +49,24 @@ class Chain:
         other: Chain,
         noise_precision: float,
         draw: Draw,
+        variances: np.ndarray | None,
         residuals: np.ndarray | None,
         n_threads: int,
     ) -> np.ndarray:
         """Draw the rows, and return each one's squared errors, summed with the other's weights."""
-        errors = np.zeros(len(self.rows), np.float32)
-        core.draw_rows(
-            N(
-                targets=targets,
-                other=other.rows,
-                weights=self.weights * np.float32(noise_precision),
-                other_weights=other.weights,
-            ),
-            N(means=self.means, precisions=self.precisions[0, : self.size]),
-            draw,
-            self.rows,
-            self.centres,
-            errors,
-            residuals,
-            n_threads,
+        fixed = padded(other.rows)
+        fixed[:, 0] = 1
+        problem = RowProblem(
+            targets,
+            fixed,
+            penalties=1 / (noise_precision * self.weights),
+            rank=self.size,
+            column_penalties=self.precisions[0],
+            shifts=other.rows[:, 0],
+            means=self.means,
         )
-        return errors
+        way = SampledRows(draw, other.weights, self.centres, variances, residuals)
+        return half_sweep(problem, self.rows, way, n_threads)
 
     def draw_weights(
         self, counts: np.ndarray, errors: np.ndarray, rng: np.random.Generator
@@ -101,8 +87,8 @@ class Chain:
             ]
         )
         np.subtract(self.rows, remainders, out=self.means)
-        # precision ~ Gamma(1, rate = its group's level), for all groups but the intercept
-        learned, used = np.arange(len(squares)) != 1, slice(self.size)
+        # precision ~ Gamma(1, rate = its group's level)
+        learned, used = self.is_learned, slice(self.size)
         totals = self.precisions[learned, used].sum(axis=1, keepdims=True, dtype=np.float64)
         levels = rng.gamma(1 + self.size, 1 / (1 / _TYPICAL_VARIANCE + totals)).clip(1e-8)
         shapes = 1 + np.array([len(remainders), *sizes])[learned, None] / 2

@@ -65,7 +65,7 @@ def with_feature_ids(history: History, frames: list[Any], n_threads: int) -> His
         if len(index) == len(column.index) + len(described):
             raise ValueError(
                 f"{side}_features must be indexed by id, but its ids look like"
-                f" {described.ids[:3].tolist()} and the events' like {column.index.ids[:3].tolist()}"
+                f" {described.ids[:3].tolist()} and the events' {column.index.ids[:3].tolist()}"
             )
         sides[side] = IdColumn(index, column.codes_in(index, n_threads))
     widened = Interactions(sides["user"], sides["item"], events.values, events.times)

@@ -24,7 +24,7 @@ class RowPrior(Stored):
 
         intercept + features @ slopes + Σ implicit[j] / sqrt(n),  over the n ids j of the row's set.
 
-    `features` has a row for each of `ids`, and `typical` is features @ slopes for an average rating.
+    `features` has a row for each of `ids`. `typical` is features @ slopes for an average rating.
     """
 
     ids: IdIndex

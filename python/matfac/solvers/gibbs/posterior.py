@@ -16,7 +16,7 @@ from matfac.solvers.gibbs.chain import Chain
 from matfac.solvers.gibbs.fold_in import PosteriorFoldIn, RowPrior, as_side
 from matfac.solvers.gibbs.observations import Observations
 from matfac.solvers.gibbs.ordinal import OrdinalLink
-from matfac.solvers.gibbs.scores import Scores
+from matfac.solvers.gibbs.scores import Scores, weighted_mean
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ class Posterior:
         slopes /= np.einsum("if,if->f", weighted, mean).clip(1e-20)[:, None]
         variances = 1 / chain.precisions[0, : chain.size]
         # Centring moved the product with the other side's mean factors into the bias.
-        centre = np.einsum("i,if->f", shares, self.chains[1 - side].rows[:, 1 : chain.size])
+        centre = weighted_mean(self.chains[1 - side].rows[:, 1 : chain.size], shares)
         bias = variances[0] + np.sum(variances[1:] * centre**2)
         return np.append(bias, np.einsum("fg,g->f", slopes**2, variances[1:])).clip(1e-8)
 
@@ -108,9 +108,7 @@ class Posterior:
     def _spread(self, side: int) -> SideSpread:
         """An id without ratings is as uncertain as the others are different."""
         ids, rated = (self.history.users, self.history.items)[side], self.chains[side].design.rated
-        own, other = (
-            np.einsum("i,if->f", self.shares[s], self._rows(s) ** 2) for s in (side, 1 - side)
-        )
+        own, other = (weighted_mean(self._rows(s) ** 2, self.shares[s]) for s in (side, 1 - side))
         known = self.average.variances[side]
         unknown = np.sum(self.shares[side] * known) + own[0] + np.sum(own[1:] * other[1:])
         noises = np.full(len(ids) + 1, self._typical_noise(side), np.float32)

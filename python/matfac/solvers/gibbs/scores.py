@@ -31,10 +31,7 @@ class Scores(Stored):
     @classmethod
     def centred(cls, stacks: Pair, shares: Pair) -> Scores:
         """Return the same scores from rows whose weighted mean is zero on each side."""
-        means = [
-            np.einsum("i,ij->j", share, stack[: len(share)])
-            for stack, share in zip(stacks, shares, strict=True)
-        ]
+        means = [weighted_mean(*side) for side in zip(stacks, shares, strict=True)]
         centred = [stack.copy() for stack in stacks]
         for stack, share, mean, other in zip(centred, shares, means, means[::-1], strict=True):
             stack[: len(share) + 1] -= mean
@@ -56,17 +53,7 @@ class Scores(Stored):
     def truncated(self, rank: int, shares: Pair, n_threads: int) -> Scores:
         """Return the best approximation of this rank, with orthogonal and balanced factors."""
         factors = [stack[:, 1:] for stack in self.stacks]
-        left, right = (
-            weighted_gram(*side, n_threads) for side in zip(factors, shares, strict=True)
-        )
-        with blas_threads(1):
-            # With right = root rootᵀ, the squared singular values are eigenvalues of rootᵀ left root.
-            values, vectors = np.linalg.eigh(right)
-            root = vectors * np.sqrt(values.clip(0))
-            values, vectors = np.linalg.eigh(root.T @ left @ root)
-            squares, basis = values[::-1][:rank], root @ vectors[:, ::-1][:, :rank]
-            squares = np.where(squares > max(1e-7 * squares[0], 1e-20), squares, np.inf)
-            maps = basis * squares**-0.25, left @ basis * squares**-0.75
+        maps = principal_maps(factors, rank, shares, n_threads)
         stacks = [
             np.hstack([stack[:, :1], times(old, linear_map, n_threads)])
             for stack, old, linear_map in zip(self.stacks, factors, maps, strict=True)
@@ -85,6 +72,23 @@ class Scores(Stored):
             quadratic(own, weighted_gram(other, share, n_threads), n_threads)
             for own, other, share in zip(parts, parts[::-1], shares[::-1], strict=True)
         ]
+
+
+def principal_maps(factors: Pair, rank: int, shares: Pair, n_threads: int) -> Pair:
+    """Return the matrices that turn both sides' factors into those of their product's SVD."""
+    left, right = (weighted_gram(*side, n_threads) for side in zip(factors, shares, strict=True))
+    with blas_threads(1):
+        # With right = root rootᵀ, the squared singular values are eigenvalues of rootᵀ left root.
+        values, vectors = np.linalg.eigh(right)
+        root = vectors * np.sqrt(values.clip(0))
+        values, vectors = np.linalg.eigh(root.T @ left @ root)
+        squares, basis = values[::-1][:rank], root @ vectors[:, ::-1][:, :rank]
+        squares = np.where(squares > max(1e-7 * squares[0], 1e-20), squares, np.inf)
+        return [basis * squares**-0.25, left @ basis * squares**-0.75]
+
+
+def weighted_mean(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return np.einsum("i,ij->j", shares, rows[: len(shares)])
 
 
 def weighted_gram(rows: np.ndarray, shares: np.ndarray, n_threads: int) -> np.ndarray:

@@ -11,17 +11,20 @@ from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.memory import padded_width, require_memory
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.gibbs.average import ScoreAverage, Sums, merged
-from matfac.solvers.gibbs.chain import Chain, Draw
+from matfac.solvers.gibbs.chain import Chain
 from matfac.solvers.gibbs.design import Design, rated_part
+from matfac.solvers.gibbs.draws import Draw
 from matfac.solvers.gibbs.observations import Observations
 from matfac.solvers.gibbs.posterior import Posterior
 from matfac.solvers.gibbs.scores import Scores
+from matfac.solvers.gibbs.warm_up import rescale, rotate
 from matfac.training.loop import Record
 
 # Overrelaxed draws cross the posterior in fewer sweeps, and their errors partly cancel.
 REFLECTION = 0.8
 # Sweeps whose factors are averaged as they are, before their scores join the mean.
 WINDOW = 8
+_SWEEPS_PER_ROTATION = 4
 
 
 class GibbsSolver(SnapshotSolver):
@@ -54,14 +57,19 @@ class GibbsSolver(SnapshotSolver):
     def run_pass(self, index: int) -> Record:
         rng, n_threads = np.random.default_rng([self._job.seed, index + 1]), self._job.n_threads
         reflection = REFLECTION if index > 1 else 0.0
-        data = self._data
+        data, is_hurried = self._data, 1 < index < self._burn_in
+        if 0 < index <= self._burn_in and index % _SWEEPS_PER_ROTATION == 0:
+            rotate(self._chains, self._shares, n_threads)
         for side in (1, 0):
             chain, other = self._chains[side], self._chains[1 - side]
-            residuals = None if side else data.residuals
+            variances = np.empty_like(chain.rows) if is_hurried else None
+            outputs = variances, None if side else data.residuals
             draw = Draw.overrelaxed(reflection, rng)
             errors = chain.draw_rows(
-                data.targets[side], other, data.precision, draw, residuals, n_threads
+                data.targets[side], other, data.precision, draw, *outputs, n_threads
             )
+            if variances is not None:
+                rescale(chain, variances)
             chain.draw_weights(self._counts[side], data.precision * errors, rng)
             squared_error = float(np.sum(chain.weights * errors, dtype=np.float64))
             data.draw_precision(squared_error, rng)

@@ -1,8 +1,9 @@
-"""The draws of time effects: one random effect for each id in each bin of time, at several widths."""
+"""The draws of time effects: one for each id in each bin of time, at several widths."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from matfac.data.history import History
 from matfac.runtime.native import core
 from matfac.runtime.sparse import MAX_SIDE
 from matfac.serving.time_effects import Binning
-from matfac.solvers.gibbs.chain import Draw
+from matfac.solvers.gibbs.draws import Draw
 
 # Whose bins, and how many span the data. Counting from the span makes the unit of time irrelevant.
 _BINNINGS = [("all", 2**8), ("item", 2**4), *(("user", 2**n) for n in (4, 8, 12, 16, 20))]
@@ -19,7 +20,7 @@ _FIRST_VARIANCE = 0.02
 
 @dataclass(eq=False)
 class Bins:
-    """The occupied bins of one binning. Bin b holds ratings members[offsets[b] : offsets[b + 1]]."""
+    """The occupied bins of one binning. Bin b holds members[offsets[b] : offsets[b + 1]]."""
 
     binning: Binning
     keys: np.ndarray
@@ -46,7 +47,7 @@ class TimeChain:
         self._history = history
         self.bins = _useful_bins(history)
         ends = np.cumsum([0, *(len(bins.keys) for bins in self.bins)])
-        self.parts = [slice(*span) for span in zip(ends[:-1], ends[1:], strict=True)]
+        self.parts = [slice(*span) for span in pairwise(ends)]
         self.effects, self.centres = np.zeros((2, ends[-1]), np.float32)
         # For each binning, the variance of an effect before and after seeing its ratings.
         self.variances = np.full((len(self.bins), 2), _FIRST_VARIANCE)
