@@ -1,6 +1,7 @@
 #include "bindings/bind.hpp"
 #include "spectral/centring.hpp"
 #include "spectral/moments.hpp"
+#include "spectral/scatter.hpp"
 
 namespace matfac::bindings {
 namespace {
@@ -10,6 +11,7 @@ void bind_spectral(py::module_& module) {
   def(module, "summarise_columns", &summarise_columns<T>);
   def(module, "summarise_rows", &summarise_rows<T>);
   def(module, "subtract_row", &subtract_row<T>);
+  def(module, "scatter_matrix", &scatter_matrix<T>);
   def(module, "source_moments", &source_moments<T>);
 }
 

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.linalg
 
 from matfac.runtime.memory import require_memory
-from matfac.runtime.products import Operator, gram, times
+from matfac.runtime.native import core
+from matfac.runtime.products import Operator, times
 from matfac.spectral.operators import Centred, LinearMap, dense_cells, is_dense
 from matfac.spectral.orthogonal import resolution
 
@@ -22,13 +23,13 @@ def covariance_vectors(
     size = matrix.shape[1]
     require_memory(40.0 * size**2, f"a covariance matrix of {size:,} by {size:,}")
     inner, floor = _gram_matrix(matrix), resolution(matrix.dtype)
-    values, vectors = _eigenpairs(inner, rank)
+    values, vectors = _eigenpairs(inner, rank, matrix.dtype)
     if rounding is None:
         rounding = values[0] * (4 * float(np.finfo(matrix.dtype).eps)) ** 2
     visible = np.count_nonzero(values[:rank] >= floor * values[0])
     if visible < rank and floor * values[0] > rounding:
         if len(values) < size:
-            values, vectors = _eigenpairs(inner, size)
+            values, vectors = _eigenpairs(inner, size, matrix.dtype)
         rest = vectors[:, visible:].astype(matrix.dtype)
         require_memory(matrix.shape[0] * rest[0].nbytes, "finding the smallest components")
         restricted = Operator(matrix.times(rest), matrix.n_threads)
@@ -37,13 +38,20 @@ def covariance_vectors(
     return values[:rank], np.ascontiguousarray(vectors[:, :rank], matrix.dtype)
 
 
-def _eigenpairs(inner: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(inner: np.ndarray, count: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """Return at least the `count` leading eigenpairs, largest first."""
-    size, values = len(inner), np.empty(0)
-    if 8 * count < size:  # bisection is quicker for a few, but may find too few of equal ones
-        values, vectors = scipy.linalg.eigh(inner, subset_by_index=(size - count, size - 1))
-    if len(values) < count:
-        values, vectors = scipy.linalg.eigh(inner, driver="evd")
+    size = len(inner)
+    if 8 * count < size:
+        # Bisection is quicker for a few, but may find too few of equal ones. It can work in the
+        # data's precision, since the error of a Rayleigh quotient is the square of its vector's.
+        _, vectors = scipy.linalg.eigh(
+            inner.astype(dtype).T, subset_by_index=(size - count, size - 1)
+        )
+        if vectors.shape[1] == count:
+            vectors = vectors[:, ::-1].astype(np.float64)
+            quotients = np.sum(vectors * (inner @ vectors), axis=0) / np.sum(vectors**2, axis=0)
+            return quotients.clip(0), vectors
+    values, vectors = scipy.linalg.eigh(inner.T, driver="evd")
     return values[::-1].clip(0), vectors[:, ::-1]
 
 
@@ -51,10 +59,12 @@ def _gram_matrix(matrix: LinearMap) -> np.ndarray:
     size = matrix.shape[1]
     inner = np.zeros((size, size))
     if is_dense(matrix):
-        if not isinstance(matrix, Centred):
-            matrix = Centred(dense_cells(matrix), np.zeros(size, matrix.dtype), matrix.n_threads)
-        for _, slab in matrix.slabs():
-            inner += gram(slab, matrix.n_threads)[:size, :size]
+        cells, mean = (
+            (matrix.cells, matrix.mean)
+            if isinstance(matrix, Centred)
+            else (dense_cells(matrix), np.zeros(size, matrix.dtype))
+        )
+        core.scatter_matrix(cells, mean, inner, matrix.n_threads)
         return inner
     for first in range(0, size, _BLOCK):
         units = np.eye(size, min(_BLOCK, size - first), -first, matrix.dtype)

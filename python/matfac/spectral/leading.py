@@ -3,7 +3,7 @@
 import numpy as np
 
 from matfac.linalg.signs import leading_signs
-from matfac.runtime.memory import padded_width, require_memory
+from matfac.runtime.memory import padded, padded_width, require_memory
 from matfac.runtime.products import Operator
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.covariance import covariance_vectors
@@ -36,7 +36,7 @@ def leading_components(
         if upright is not matrix:
             vectors = _other_side(upright, squares, vectors)
     vectors *= leading_signs(vectors.T)
-    return np.sqrt(squares).astype(matrix.dtype), vectors.T
+    return np.sqrt(squares).astype(matrix.dtype), vectors[:, :rank].T
 
 
 def prefers_direct(matrix: LinearMap, rank: int) -> bool:
@@ -49,12 +49,15 @@ def prefers_direct(matrix: LinearMap, rank: int) -> bool:
 
 
 def _block_width(matrix: LinearMap, rank: int) -> int:
-    """One cache line for each row of a block; reading a dense matrix pays for more."""
-    return 16 if is_dense(matrix) else padded_width(1, matrix.dtype)
+    """One cache line for each row of a block; reading a dense matrix or large basis pays for more."""
+    return 16 if is_dense(matrix) or rank > 128 else padded_width(1, matrix.dtype)
 
 
 def _other_side(matrix: LinearMap, squares: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Return u = A v / σ. Two of these are orthogonal to eps σ₁² / σ², so small ones need QR."""
+    """Return u = A v / σ. Two of these are orthogonal to eps σ₁² / σ², so small ones need QR.
+
+    Columns of zeros may follow, which keep the rows contiguous.
+    """
     if squares[-1] > 1e-3 * squares[0]:
-        return matrix.times(vectors / np.sqrt(squares).astype(matrix.dtype))
+        return matrix.times(padded(vectors / np.sqrt(squares).astype(matrix.dtype)))
     return orthonormal(matrix.times(vectors), matrix.n_threads)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
@@ -113,24 +112,17 @@ class Centred:
         core.subtract_row(self.cells, self.mean, copy, self.n_threads)
         return copy
 
-    def slabs(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield runs of centred rows, padded with zeros, in one buffer that stays in cache."""
-        n_rows, size = self.shape
-        width = padded_width(size, self.dtype)
-        step = min(n_rows, max(_SLAB_BYTES // (width * self.dtype.itemsize), 2048))
-        buffer = aligned_zeros((step, width), self.dtype)
-        for first in range(0, n_rows, step):
-            rows = slice(first, min(first + step, n_rows))
-            slab = buffer[: rows.stop - first]
-            core.subtract_row(self.cells[rows], self.mean, slab[:, :size], self.n_threads)
-            yield rows, slab
-
     def project(self, b: np.ndarray) -> np.ndarray:
-        """Multiply by `b` once, without the copy."""
+        """Multiply by `b` without the copy, centring as many rows at a time as stay in cache."""
+        n_rows, size = self.shape
         right = padded(b.astype(self.dtype, copy=False))
-        out = aligned_zeros((len(self.cells), right.shape[1]), self.dtype)
-        for rows, slab in self.slabs():
-            times(slab[:, : len(b)], right, self.n_threads, out[rows])
+        out = aligned_zeros((n_rows, right.shape[1]), self.dtype)
+        step = min(n_rows, max(_SLAB_BYTES // self.cells[0].nbytes, 512))
+        buffer = np.empty((step, size), self.dtype)
+        for first in range(0, n_rows, step):
+            rows, slab = slice(first, first + step), buffer[: n_rows - first]
+            core.subtract_row(self.cells[rows], self.mean, slab, self.n_threads)
+            times(slab, right, self.n_threads, out[rows])
         return out[:, : b.shape[1]]
 
     def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
