@@ -19,7 +19,9 @@ auto as_array(Buffer<T>& values, Index size) {
 
 template <class T>
 Row<T>::Row(const RowProblem<T>& problem)
-    : problem_(problem), residual_(width()), diagonal_(width()), spare_(width()) {}
+    : problem_(problem), residual_(width()), diagonal_(width()), spare_(width()) {
+  for (int32_t d = 0; d < rank(); ++d) every_row_.push_back(d);
+}
 
 // Cells of weight zero fill up the last group, and the next row's columns follow for prefetching.
 template <class T>
@@ -59,11 +61,13 @@ template <class T>
 T Row<T>::apply_prior(const T* p, T* result) {
   const auto vector = as_vector(p, width());
   auto image = as_vector(result, width());
-  image = -as_vector(diagonal_.data(), width()).cwiseProduct(vector);
+  image = as_vector(diagonal_.data(), width()).cwiseProduct(vector);
   if (problem_.gram.rows > 1) {
-    for (Index d = 0; d < rank(); ++d) image -= p[d] * row_of(problem_.gram, d);
+    combine_rows<T>({every_row_.data(), rank()}, p, problem_.gram, result, true);
   }
-  return -image.dot(vector);
+  const T size = image.dot(vector);
+  image = -image;
+  return size;
 }
 
 template <class T>

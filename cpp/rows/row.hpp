@@ -45,7 +45,7 @@ class Row {
 
   const RowProblem<T>& problem_;
   Index index_ = 0, count_ = 0, padded_ = 0;
-  std::vector<int32_t> columns_;
+  std::vector<int32_t> columns_, every_row_;
   Buffer<T> weights_{0}, targets_{0}, pulls_{0}, scores_{0};
   Buffer<T> residual_, diagonal_, spare_, matrix_{0}, panels_{0};
   bool has_matrix_ = false;

@@ -37,6 +37,12 @@ class Side(Stored):
     def take(self, rows: np.ndarray) -> Side:
         return Side(self.biases[rows], self.factors[rows])
 
+    def with_rows(self, rows: np.ndarray, new: Side) -> Side:
+        """Return a copy in which these rows are `new`."""
+        biases, factors = self.biases.copy(), self.factors.copy()
+        biases[rows], factors[rows] = new.biases, new.factors
+        return Side(biases, factors)
+
     def check_loaded(self) -> None:
         if self.biases.ndim != 1 or self.factors.ndim != 2 or len(self.factors) != len(self):
             raise ValueError("its biases do not match its factors")
@@ -58,10 +64,8 @@ class Link(Stored, abc.ABC):
 class FoldIn(Stored, abc.ABC):
     """A model's way to fit some rows of one side while the other side stays fixed."""
 
-    @property
-    def uses_times(self) -> bool:
-        """Whether items need their pairs' times, which cost a transposition."""
-        return True
+    # Whether `solve` reads `times`, which for items cost a transposition.
+    uses_times: ClassVar[bool] = True
 
     @abc.abstractmethod
     def solve(
@@ -95,13 +99,10 @@ class FoldIn(Stored, abc.ABC):
         n_threads: int,
     ) -> Side:
         """Return a whole side with its `touched` rows fitted again. `pairs` has all its rows."""
-        old, codes = snapshot.sides(side)[0], np.flatnonzero(touched)
         if times is not None:
             times = times[np.repeat(touched, pairs.row_counts())]
-        new = self.solve(snapshot, pairs.take_rows(codes), times, side, n_threads)
-        biases, factors = old.biases.copy(), old.factors.copy()
-        biases[codes], factors[codes] = new.biases, new.factors
-        return Side(biases, factors)
+        new = self.solve(snapshot, pairs.take_rows(np.flatnonzero(touched)), times, side, n_threads)
+        return snapshot.sides(side)[0].with_rows(touched, new)
 
     def contributions(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int

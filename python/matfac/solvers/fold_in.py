@@ -1,0 +1,143 @@
+"""Fitting some rows of a rating model while the other side stays fixed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.sparse import Csr
+from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.reweighting import minimise_rows
+from matfac.solvers.rows import (
+    Cholesky,
+    ConjugateGradient,
+    NonNegative,
+    RowProblem,
+    Way,
+    half_sweep,
+)
+
+# Rows that `update` refits start close to their solutions, unless they are new.
+REFIT_CG = ConjugateGradient(steps=8, tolerance=0.1)
+
+
+def used_columns(pairs: Csr) -> tuple[Csr, np.ndarray | slice]:
+    """Return the pairs on as few columns as is quick, and which columns those are."""
+    if pairs.size >= pairs.n_columns:
+        return pairs, slice(None)
+    return Csr(pairs.offsets, np.arange(pairs.size, dtype=np.int32), pairs.values, pairs.size), pairs.columns
+
+
+def with_last_column(factors: np.ndarray, last: np.ndarray | float | None, unit: float = 1) -> np.ndarray:
+    """Return padded rows of factors / unit, followed by one more column unless that is None."""
+    rank = factors.shape[1]
+    rows = aligned_zeros((len(factors), padded_width(rank + (last is not None))))
+    np.divide(factors, np.float32(unit), out=rows[:, :rank])
+    if last is not None:
+        rows[:, rank] = last
+    return rows
+
+
+def ridge_shares(problem: RowProblem, pulls: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """Split x·query among the cells of one row, where x = A⁻¹ Σ_j pulls[j] y_j is its solution."""
+    rank, cells = problem.rank, problem.cells
+    past = problem.fixed[cells.columns, :rank].astype(np.float64)
+    if problem.gram is None:
+        normal = past.T @ past
+    else:
+        normal = problem.gram[:rank, :rank] + past.T @ ((cells.values[:, None] - 1) * past)
+    ridge = max(np.max(problem.penalties), 1e-10 * normal.trace(), 1e-300)
+    return pulls * (past @ np.linalg.solve(normal + ridge * np.eye(len(normal)), query[:rank]))
+
+
+@dataclass(frozen=True, eq=False)
+class RatingFoldIn(FoldIn):
+    """Minimise Σ loss(value, score) + reg·n^reg_exponent·(|factors|² + bias²) for n ratings.
+
+    All is in the units of training. The loss is "squared", "absolute", "kl" or "logistic".
+    `nonnegative` bounds the factors; the KL loss bounds the bias as well.
+    """
+
+    reg: float
+    reg_exponent: float
+    biases: bool = True
+    nonnegative: bool = False
+    loss: str = "squared"
+
+    uses_times = False
+
+    def solve(
+        self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
+    ) -> Side:
+        problem = self._problem(snapshot, pairs, side)
+        rows = aligned_zeros((pairs.shape[0], problem.fixed.shape[1]))
+        way = self._bounded(1000, 1e-5) or Cholesky()
+        if self.loss != "logistic":
+            half_sweep(problem, rows, way, n_threads)
+        if self.loss != "squared":
+            minimise_rows(problem, rows, self.loss, way, 30, n_threads)
+        return self._side(snapshot, rows)
+
+    def refit_side(
+        self,
+        snapshot: Snapshot,
+        pairs: Csr,
+        times: np.ndarray | None,
+        side: str,
+        touched: np.ndarray,
+        n_threads: int,
+    ) -> Side:
+        old, scale = snapshot.sides(side)[0], snapshot.scale
+        biases = old.biases[touched] / np.float32(scale) if self.biases else None
+        way = self._bounded(30, 0.01) or REFIT_CG
+        rows = with_last_column(old.factors[touched], biases, math.sqrt(scale))
+        problem = self._problem(snapshot, pairs.take_rows(np.flatnonzero(touched)), side)
+        if self.loss == "squared":
+            half_sweep(problem, rows, way, n_threads)
+        else:
+            minimise_rows(problem, rows, self.loss, way, 4, n_threads)
+        return old.with_rows(touched, self._side(snapshot, rows))
+
+    def contributions(
+        self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
+    ) -> np.ndarray:
+        if self.loss != "squared" or self.nonnegative:
+            return super().contributions(snapshot, pairs, times, user, item)
+        problem = self._problem(snapshot, pairs, "user")
+        assert problem.shifts is not None
+        residuals = problem.cells.values - problem.shifts[problem.cells.columns]
+        query = np.append(snapshot.items.factors[item] / math.sqrt(snapshot.scale), 1)
+        return snapshot.scale * ridge_shares(problem, residuals, query)
+
+    def _bounded(self, sweeps: int, tolerance: float) -> Way | None:
+        if self.loss == "kl":
+            return NonNegative(sweeps, tolerance)
+        return NonNegative(sweeps, tolerance, int(self.biases)) if self.nonnegative else None
+
+    def _problem(self, snapshot: Snapshot, pairs: Csr, side: str) -> RowProblem:
+        """A row's bias is one more unknown, which meets a 1 in each row of the other side."""
+        other, scale = snapshot.sides(side)[1], snapshot.scale
+        self._check(pairs.values)
+        cells, used = used_columns(pairs)
+        problem = RowProblem(
+            cells.with_values(cells.values / np.float32(scale)),
+            with_last_column(other.factors[used], 1 if self.biases else None, math.sqrt(scale)),
+            self.reg * np.maximum(pairs.row_counts(), 1) ** self.reg_exponent,
+            other.factors.shape[1] + self.biases,
+        )
+        shifts = (other.biases[used] + np.float64(snapshot.offset)) / scale
+        return replace(problem, shifts=shifts.astype(np.float32))
+
+    def _check(self, values: np.ndarray) -> None:
+        if self.loss == "logistic" and ((values < 0) | (values > 1)).any():
+            raise ValueError("the logistic loss needs values from 0 to 1")
+        if self.loss == "kl" and (values < 0).any():
+            raise ValueError("the KL loss needs values of at least 0")
+
+    def _side(self, snapshot: Snapshot, rows: np.ndarray) -> Side:
+        rank, scale = snapshot.items.factors.shape[1], snapshot.scale
+        biases = rows[:, rank] if self.biases else np.zeros(len(rows), np.float32)
+        return Side(biases * np.float32(scale), rows[:, :rank] * np.float32(math.sqrt(scale)))
