@@ -48,11 +48,11 @@ void tile_squares(Dense<const float> rows, Span<const float> weights, Index tile
   });
 }
 
-void random_rows(Dense<float> rows, uint64_t seed, Index first_row, int threads) {
+void random_rows(Dense<float> rows, uint64_t seed, Index first_row, double size, int threads) {
   parallel_tiles(rows.rows, 1024, threads, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       Random random(seed, first_row + i);
-      for (Index d = 0; d < rows.cols; ++d) rows.row(i)[d] = 2 * random.uniform() - 1;
+      for (Index d = 0; d < rows.cols; ++d) rows.row(i)[d] = size * (2 * random.uniform() - 1);
     }
   });
 }

@@ -12,7 +12,7 @@ void transform_rows(Dense<float> rows, Dense<const float> matrix, int threads);
 void tile_squares(Dense<const float> rows, Span<const float> weights, Index tile, Dense<float> sums,
                   int threads);
 
-// Fills `rows` with uniform numbers in (-1, 1), keyed by the seed and by first_row + i.
-void random_rows(Dense<float> rows, uint64_t seed, Index first_row, int threads);
+// Fills `rows` with uniform numbers in (-size, size), keyed by the seed and by first_row + i.
+void random_rows(Dense<float> rows, uint64_t seed, Index first_row, double size, int threads);
 
 }  // namespace matfac

@@ -11,8 +11,8 @@ from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer, check_number
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.confidence import STRENGTHS, Weighting, strengths
-from matfac.solvers.implicit_defaults import LogShape
 from matfac.solvers.implicit_als import ImplicitSolver
+from matfac.solvers.implicit_defaults import LogShape
 
 
 @dataclass(eq=False, repr=False)
@@ -20,7 +20,7 @@ class ImplicitALS(Recommender):
     """Weighted matrix factorization of clicks, plays or purchases, by alternating least squares.
 
     Every cell counts: a pair that occurred should score 1, with the confidence
-    `1 + alpha*f(value)`, and any other 0, with confidence 1. A pair's value is the sum of its events.
+    `1 + alpha*f(value)`, and any other 0, with confidence 1. A pair's events add up.
 
     Parameters
     ----------
@@ -84,5 +84,5 @@ class ImplicitALS(Recommender):
         job.chosen.update(n_components_=rank, alpha_=alpha, reg_=reg)
         weighting = Weighting(self.confidence, alpha, reg, exponent, half_life)
         confidences, is_exact = weighting.from_strengths(cells), self.solver == "cholesky"
-        solver = ImplicitSolver(job, confidences, weighting, rank, is_exact, self.max_iter)
+        solver = ImplicitSolver(job, confidences, weighting, rank, is_exact)
         return job.run(solver, self.max_iter, self.tol)

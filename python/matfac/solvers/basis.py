@@ -10,20 +10,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.memory import padded_width
 from matfac.runtime.native import core
 from matfac.runtime.threads import blas_threads
 
 SQUARES_TILE = 1024
+# A float32 Gram matrix is wrong by up to this share of its greatest eigenvalue. Understating a
+# smaller one would let unpenalised rows run away along it.
+GRAM_NOISE = 1e-6
 # A factor that is dying out on one side is left to the penalty, rather than scaled without limit.
 _MAX_SCALE = 100.0
 
 
-def random_rows(n_rows: int, width: int, rank: int, seed: int, n_threads: int) -> np.ndarray:
-    """Return padded rows that are uniform in (-1, 1) in their first `rank` columns."""
-    rows = aligned_zeros((n_rows, width))
-    core.random_rows(rows[:, :rank], seed, 0, n_threads)
-    return rows
+def fill_randomly(rows: np.ndarray, seed: int, size: float, n_threads: int) -> None:
+    """Make `rows` uniform in (-size, size)."""
+    core.random_rows(rows, seed, 0, size, n_threads)
 
 
 def column_squares(rows: np.ndarray, weights: np.ndarray, n_threads: int) -> np.ndarray:
@@ -44,7 +45,7 @@ def eigenbasis(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a Gram matrix's eigenvalues, from the greatest, and its eigenvectors as columns."""
     with blas_threads(1):
         values, vectors = np.linalg.eigh(gram.astype(np.float64))
-    return values[::-1].clip(0), vectors[:, ::-1]
+    return values[::-1].clip(GRAM_NOISE * max(values[-1], 0)), vectors[:, ::-1]
 
 
 def transform(rows: np.ndarray, matrix: np.ndarray, n_threads: int) -> None:

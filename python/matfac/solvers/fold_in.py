@@ -28,10 +28,14 @@ def used_columns(pairs: Csr) -> tuple[Csr, np.ndarray | slice]:
     """Return the pairs on as few columns as is quick, and which columns those are."""
     if pairs.size >= pairs.n_columns:
         return pairs, slice(None)
-    return Csr(pairs.offsets, np.arange(pairs.size, dtype=np.int32), pairs.values, pairs.size), pairs.columns
+    return Csr(
+        pairs.offsets, np.arange(pairs.size, dtype=np.int32), pairs.values, pairs.size
+    ), pairs.columns
 
 
-def with_last_column(factors: np.ndarray, last: np.ndarray | float | None, unit: float = 1) -> np.ndarray:
+def with_last_column(
+    factors: np.ndarray, last: np.ndarray | float | None, unit: float = 1
+) -> np.ndarray:
     """Return padded rows of factors / unit, followed by one more column unless that is None."""
     rank = factors.shape[1]
     rows = aligned_zeros((len(factors), padded_width(rank + (last is not None))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.products import gram
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.basis import GRAM_NOISE
 from matfac.solvers.confidence import Weighting
 from matfac.solvers.fold_in import REFIT_CG, ridge_shares
 from matfac.solvers.rows import Cholesky, RowProblem, half_sweep
@@ -25,7 +26,9 @@ def item_trends(history: History, half_life: float) -> np.ndarray:
     """Return (an item's mean recency weight / that of all pairs)^0.7."""
     weights = decay(history.pair_times, half_life)
     recent = np.bincount(history.pairs.columns, weights, len(history.items))
-    ratios = (recent / weights.mean(dtype=float) + _TREND_PRIOR) / (history.item_counts + _TREND_PRIOR)
+    ratios = (recent / weights.mean(dtype=float) + _TREND_PRIOR) / (
+        history.item_counts + _TREND_PRIOR
+    )
     return (ratios**_TREND_POWER).astype(np.float32)
 
 
@@ -60,7 +63,12 @@ class ImplicitFoldIn(FoldIn):
         for side in (0, 1, 0):
             fixed = factors[1 - side]
             problem = RowProblem(
-                cells[side], fixed, penalties[side], rank, gram=gram(fixed, n_threads), active=touched[side]
+                cells[side],
+                fixed,
+                penalties[side],
+                rank,
+                gram=_gram(fixed, n_threads),
+                active=touched[side],
             )
             half_sweep(problem, factors[side], REFIT_CG, n_threads)
         return implicit_snapshot(history, self.weighting, *(side[:, :rank] for side in factors))
@@ -78,10 +86,13 @@ class ImplicitFoldIn(FoldIn):
             fixed = self._fitted(snapshot, "item" if side == "user" else "user")
             stored_times = snapshot.history.pair_times
             now = None if stored_times is None else stored_times.max()
-            snapshot.cache[key] = fixed, gram(fixed, n_threads), now
+            snapshot.cache[key] = fixed, _gram(fixed, n_threads), now
         fixed, fixed_gram, now = snapshot.cache[key]
         cells = self.weighting.confidences(pairs, times, now)
-        penalties, rank = self.weighting.penalties(cells, n_threads), snapshot.items.factors.shape[1]
+        penalties, rank = (
+            self.weighting.penalties(cells, n_threads),
+            snapshot.items.factors.shape[1],
+        )
         return RowProblem(cells, fixed, penalties, rank, gram=fixed_gram)
 
     def _fitted(self, snapshot: Snapshot, side: str) -> np.ndarray:
@@ -109,3 +120,9 @@ def implicit_snapshot(
 
 def _side(factors: np.ndarray) -> Side:
     return Side(np.zeros(len(factors), np.float32), np.ascontiguousarray(factors))
+
+
+def _gram(factors: np.ndarray, n_threads: int) -> np.ndarray:
+    result = gram(factors, n_threads)
+    np.fill_diagonal(result, result.diagonal() + GRAM_NOISE * result.max())
+    return result

@@ -56,11 +56,19 @@ class RankingFoldIn(FoldIn):
     ) -> Side:
         if times is not None:
             times = times[np.repeat(touched, pairs.row_counts())]
-        new = self._fit(snapshot, pairs.take_rows(np.flatnonzero(touched)), times, side, 256, n_threads)
+        new = self._fit(
+            snapshot, pairs.take_rows(np.flatnonzero(touched)), times, side, 256, n_threads
+        )
         return snapshot.sides(side)[0].with_rows(touched, new)
 
     def _fit(
-        self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, sample: int, n_threads: int
+        self,
+        snapshot: Snapshot,
+        pairs: Csr,
+        times: np.ndarray | None,
+        side: str,
+        sample: int,
+        n_threads: int,
     ) -> Side:
         """Give each row at least `sample` comparisons, and each of its pairs equally many."""
         history, rank = snapshot.history, snapshot.items.factors.shape[1]
@@ -85,8 +93,12 @@ class RankingFoldIn(FoldIn):
             starts = each * (offsets[first : end + 1] - offsets[first])
             cells = Csr(starts, np.arange(size, dtype=np.int32), np.ones(size, np.float32), size)
             problem = RowProblem(
-                cells, made.features, penalties[first:end], rank + is_item,
-                weights=made.weights.astype(np.float32), shifts=made.shifts.astype(np.float32),
+                cells,
+                made.features,
+                penalties[first:end],
+                rank + is_item,
+                weights=made.weights.astype(np.float32),
+                shifts=made.shifts.astype(np.float32),
             )
             rows = aligned_zeros((end - first, made.features.shape[1]))
             way = ConjugateGradient(4, 0.1, mean_squares=np.ones(rank + is_item))
@@ -111,7 +123,12 @@ def _holds(pairs: Csr, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def _user_comparisons(
-    snapshot: Snapshot, pairs: Csr, row: np.ndarray, pair: np.ndarray, uniform: np.ndarray, weights: np.ndarray
+    snapshot: Snapshot,
+    pairs: Csr,
+    row: np.ndarray,
+    pair: np.ndarray,
+    uniform: np.ndarray,
+    weights: np.ndarray,
 ) -> Comparisons:
     """The user's item against a rival: p·(q_i - q_j) + b_i - b_j."""
     items, own = snapshot.items, pairs.columns[pair]
@@ -124,7 +141,12 @@ def _user_comparisons(
 
 
 def _item_comparisons(
-    snapshot: Snapshot, pairs: Csr, row: np.ndarray, pair: np.ndarray, uniform: np.ndarray, weights: np.ndarray
+    snapshot: Snapshot,
+    pairs: Csr,
+    row: np.ndarray,
+    pair: np.ndarray,
+    uniform: np.ndarray,
+    weights: np.ndarray,
 ) -> Comparisons:
     """By turns, the item above a rival for one of its users, and below anyone's item."""
     stored, n_items = snapshot.history.pairs, len(snapshot.items)

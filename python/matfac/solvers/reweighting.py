@@ -46,7 +46,7 @@ LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Terms]] = {
 def minimise_rows(
     problem: RowProblem, rows: np.ndarray, loss: str, way: Way, steps: int, n_threads: int
 ) -> None:
-    """Lower each padded row's Σ_j weights_j·loss(value_j, shift_j + x·y_j) + penalty·|x|², in place.
+    """Lower each padded row's Σ_j w_j loss(value_j, shift_j + x·y_j) + penalty·|x|², in place.
 
     A step solves the loss's quadratic model, and is halved for each row that it makes worse.
     """
