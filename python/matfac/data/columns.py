@@ -68,7 +68,7 @@ def read_values(column: Any) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise ValueError(f"values must be real numbers, not {array.dtype}")
     is_narrow = np.can_cast(array.dtype, np.float32)
-    values = np.require(array, np.float32 if is_narrow else np.float64, "CA")
+    values = np.require(array, np.float32 if is_narrow else np.float64, ["C", "A"])
     _check_range(values, "value", MAX_VALUE)
     return values
 
@@ -92,7 +92,7 @@ def as_seconds(times: np.ndarray) -> np.ndarray:
     """Return float64 times: dates as seconds since 1970, numbers as they are."""
     if times.dtype.kind == "M":
         return (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-    return np.require(times, np.float64, "CA")
+    return np.require(times, np.float64, ["C", "A"])
 
 
 def _as_numpy(column: Any, name: str) -> np.ndarray:

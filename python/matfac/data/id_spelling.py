@@ -23,7 +23,9 @@ def read_ids(column: Any, name: str) -> Any:
     if kind == "f":
         return _from_floats(array, name)
     if kind == "i" or (kind == "u" and array.max(initial=0) < 2**63):
-        return np.require(array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64, "CA")
+        return np.require(
+            array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64, ["C", "A"]
+        )
     return _from_objects(array, name)
 
 
@@ -108,7 +110,7 @@ def _spell(value: Any, name: str, row: int) -> str:
     if pd.isna(value):
         raise RowError(subject, row, "is missing")
     if isinstance(value, float | np.floating):
-        if not abs(value) < 2.0 ** (np.finfo(type(value)).nmant + 1):
+        if not abs(float(value)) < 2.0 ** (np.finfo(np.result_type(value)).nmant + 1):
             raise RowError(subject, row, f"is {value}, too large for an exact float")
         return str(int(value) if value.is_integer() else value)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

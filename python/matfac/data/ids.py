@@ -68,6 +68,11 @@ class IdIndex(Stored):
         both = pa.concat_arrays([as_text(self.ids), as_text(other.ids)])
         return IdIndex(to_numpy(both.unique().sort()))
 
+    def check_loaded(self) -> None:
+        is_typed = self.ids.ndim == 1 and self.ids.dtype in (np.int64, object)
+        if not is_typed or (self.ids[1:] <= self.ids[:-1]).any():
+            raise ValueError("its ids are not in order")
+
     def _integer_codes(self, keys: np.ndarray, n_threads: int | None) -> np.ndarray:
         if self._table is not None:
             return look_up(keys, int(self.ids[0]), self._table, n_threads)

@@ -59,7 +59,7 @@ class Parquet(Source):
 
     def sample(self, position: int) -> list[str]:
         with self._open() as file:
-            first = next(file.iter_batches(300, columns=[self.names[position]]), [[]])
+            first: Any = next(file.iter_batches(300, columns=[self.names[position]]), [[]])
             return [str(cell) if cell.is_valid else "" for cell in first[0]]
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:

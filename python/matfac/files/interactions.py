@@ -104,7 +104,7 @@ class _Gathered:
 def _read_parts(parts: list[Path], layout: Layout) -> _Gathered:
     n_bytes = sum(part.stat().st_size for part in parts)
     size = math.ceil(n_bytes * layout.source.rows_per_byte())
-    amounts = {role: GrowingColumn(size) for role in ("value", "time") if role in layout.columns}
+    amounts = {role: GrowingColumn(size) for role in layout.columns if role in ("value", "time")}
     are_cells = bool(layout.source.sep)
     gathered = _Gathered(GrowingIds(size, are_cells), GrowingIds(size, are_cells), amounts)
     columns = {"user": gathered.users, "item": gathered.items, **amounts}

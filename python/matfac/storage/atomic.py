@@ -26,6 +26,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, scratch)
         scratch.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise _cannot_write(path, error.errno) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -49,5 +53,9 @@ def _create_beside(target: Path, shown: PathLike) -> Path:
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         scratch.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, False)
     except OSError as error:
-        raise OSError(error.errno, f"cannot write {os.fspath(shown)}: {error.strerror}") from None
+        raise _cannot_write(shown, error.errno or errno.EIO) from None
     return scratch
+
+
+def _cannot_write(path: PathLike, code: int) -> OSError:
+    return OSError(code, f"cannot write {os.fspath(path)}: {os.strerror(code)}")

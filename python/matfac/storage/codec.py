@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 
 import matfac
+from matfac.data.arrow import from_numpy, text_buffers, text_from_buffers, to_numpy
 from matfac.storage.stored import Stored
+
+
+class UnknownEntryError(ValueError):
+    """A sound file holds a class or tag from a later version."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"holds a {name}, which this matfac does not know; upgrade matfac")
 
 
 class Encoder:
@@ -52,9 +60,14 @@ class Encoder:
             return {"records": self._fields({n: array[n] for n in array.dtype.names}, path)}
         if array.dtype.kind in "mM":
             return {"times": [array.dtype.str, self.encode(array.view(np.int64), path)]}
-        if array.dtype.kind in "OU":
-            return {"text": [array.dtype.str, *self.encode(_pack_text(array), path)]}
-        self.arrays[path] = np.require(array, requirements="C")
+        if array.ndim == 1 and array.dtype.kind in "OU" and all(isinstance(t, str) for t in array):
+            parts = list(text_buffers(from_numpy(array)))
+            return {"text": [array.dtype.str, *self.encode(parts, path)]}
+        if array.dtype.kind not in "biuf" or array.itemsize > 8:
+            raise ValueError(f"{path} cannot be saved: it is no array of real numbers or of text")
+        while path in self.arrays:  # keys may themselves hold points
+            path += "'"
+        self.arrays[path] = np.require(array, array.dtype.newbyteorder("<"), "C")
         return {"array": path}
 
 
@@ -67,7 +80,7 @@ class Decoder:
             return [self.decode(part) for part in node]
         if not isinstance(node, dict):
             return node
-        match next(iter(node.items())):
+        match next(iter(node.items()), None):
             case "array", name:
                 return self._arrays[name]
             case "scalar", array:
@@ -77,7 +90,10 @@ class Decoder:
             case "dict", fields:
                 return self._fields(fields)
             case "records", fields:
-                return np.rec.fromarrays(list(self._fields(fields).values()), names=list(fields))
+                columns = self._fields(fields)
+                return np.rec.fromarrays(
+                    list(columns.values()), [(n, c.dtype) for n, c in columns.items()]
+                )
             case "times", [dtype, ticks]:
                 return self.decode(ticks).view(dtype)
             case "text", [dtype, offsets, data]:
@@ -93,7 +109,7 @@ class Decoder:
                 vars(stored).update(self._fields(fields))
                 stored.check_loaded()
                 return stored
-        raise ValueError(f"unknown entry {next(iter(node))!r}")
+        raise UnknownEntryError(f"tag {', '.join(node)!r}")
 
     def _fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         return {name: self.decode(part) for name, part in fields.items()}
@@ -104,21 +120,11 @@ def _stored_class(name: str) -> type[Stored]:
     if name not in Stored.classes and name.partition(".")[0] in dir(matfac):
         operator.attrgetter(name)(matfac)  # imports it, and with it the classes of its parts
     if name not in Stored.classes:
-        raise ValueError(f"it holds a {name}, which this version of matfac does not know")
+        raise UnknownEntryError(name)
     return Stored.classes[name]
 
 
-def _pack_text(array: np.ndarray) -> list[np.ndarray]:
-    import pyarrow as pa
-
-    _, offsets, data = pa.array(array.tolist(), pa.large_string()).buffers()
-    return [np.frombuffer(offsets, np.int64, len(array) + 1), np.frombuffer(data, np.uint8)]
-
-
-def _unpack_text(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
-    import pyarrow as pa
-
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    text = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+def _unpack_text(offsets: np.ndarray, characters: np.ndarray) -> np.ndarray:
+    text = text_from_buffers(offsets, characters)
     text.validate(full=True)
-    return np.array(text.to_pylist(), object)
+    return to_numpy(text)

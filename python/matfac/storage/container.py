@@ -1,21 +1,27 @@
 """The file that holds models and checkpoints: safetensors with a version and a checksum."""
 
 import json
+import math
+import os
 import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from matfac.runtime.memory import CACHE_LINE, TooLargeError, aligned_zeros, require_memory
 from matfac.storage.atomic import PathLike, atomic_path
-from matfac.storage.codec import Decoder, Encoder
+from matfac.storage.codec import Decoder, Encoder, UnknownEntryError
 
 FORMAT_VERSION = 1
+_MAX_HEADER = 100_000_000  # safetensors' limit
 _DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
     for kind, sizes in [("u", (1, 2, 4, 8)), ("i", (1, 2, 4, 8)), ("f", (2, 4, 8))]
     for size in sizes
 }
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 class _RefusedError(Exception):
@@ -23,8 +29,10 @@ class _RefusedError(Exception):
 
 
 def write(path: PathLike, kind: str, content: Any) -> None:
-    import safetensors.numpy
+    """Write the arrays straight from memory, and the same bytes for the same content.
 
+    The safetensors package would copy them twice or replace the file itself, and shuffles its keys.
+    """
     encoder = Encoder()
     document = json.dumps(encoder.encode(content, kind))
     metadata = {
@@ -33,9 +41,21 @@ def write(path: PathLike, kind: str, content: Any) -> None:
         "document": document,
         "checksum": checksum(document, encoder.arrays),
     }
-    # Written by Python, so that a full disk is an OSError and the file's mode is the usual one.
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(encoder.arrays, metadata))
+    # The format allows no gaps. In this order each array starts as well aligned as its length is.
+    arrays = sorted(encoder.arrays.items(), key=lambda pair: -math.gcd(pair[1].nbytes, CACHE_LINE))
+    header: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name, array in arrays:
+        offsets = [end, end := end + array.nbytes]
+        dtype = _DTYPE_NAMES[array.dtype]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
+    text = json.dumps(header).encode()
+    text += b" " * (-(8 + len(text)) % CACHE_LINE)
+    if len(text) > _MAX_HEADER:
+        raise ValueError(f"this {kind} holds too much outside arrays to be saved")
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        file.writelines(_bytes_of(array) for _, array in arrays)
 
 
 def read(path: PathLike, kind: str, mmap: bool = False) -> Any:
@@ -43,17 +63,30 @@ def read(path: PathLike, kind: str, mmap: bool = False) -> Any:
         try:
             header = _read_header(file, kind)
             metadata = header.pop("__metadata__")
-            start = file.tell()
-            file.seek(0)
-            whole = np.memmap(file, np.uint8, "r") if mmap else np.fromfile(file, np.uint8)
-            arrays = _slice_arrays(header, np.asarray(whole)[start:])
+            arrays = _slice_arrays(header, _read_body(file, mmap))
             if checksum(metadata["document"], arrays) != metadata["checksum"]:
                 raise ValueError("its checksum does not match")
             return Decoder(arrays).decode(json.loads(metadata["document"]))
-        except _RefusedError as error:
+        except (_RefusedError, UnknownEntryError) as error:
             raise ValueError(f"{path} {error}") from None
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        except TooLargeError:
+            raise
+        except _FAULTS as error:
             raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def _read_body(file: Any, mmap: bool) -> np.ndarray:
+    start = file.tell()
+    if mmap:
+        return np.asarray(np.memmap(file, np.uint8, "r"))[start:]
+    size = os.fstat(file.fileno()).st_size - start
+    require_memory(size, f"loading {file.name} without mmap=True")
+    body = aligned_zeros((size,), np.uint8)
+    return body[: file.readinto(body)]
+
+
+def _bytes_of(array: np.ndarray) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def checksum(document: str, arrays: dict[str, np.ndarray]) -> str:
@@ -61,13 +94,13 @@ def checksum(document: str, arrays: dict[str, np.ndarray]) -> str:
     crc = zlib.crc32(document.encode())
     for name, array in sorted(arrays.items()):
         crc = zlib.crc32(f"{name} {array.dtype.name} {list(array.shape)}".encode(), crc)
-        crc = zlib.crc32(array.reshape(-1).view(np.uint8).data, crc)
+        crc = zlib.crc32(_bytes_of(array), crc)
     return f"{crc:08x}"
 
 
 def _read_header(file: Any, kind: str) -> dict[str, Any]:
     length = int.from_bytes(file.read(8), "little")
-    if length > 100_000_000 or file.peek(1)[:1] != b"{":  # the limit is safetensors'
+    if length > _MAX_HEADER or file.peek(1)[:1] != b"{":
         raise _RefusedError(f"is not a matfac {kind} file, or is cut short")
     text = file.read(length)
     if len(text) < length:
