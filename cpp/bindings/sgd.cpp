@@ -43,9 +43,10 @@ MATFAC_RECORD(matfac::sgd::Rows) {
 }
 
 MATFAC_RECORD(matfac::sgd::Rule) {
-  return {field<std::string>(record, "loss"),   field<bool>(record, "l1"),
-          field<float>(record, "least_factor"), field<float>(record, "least_bias"),
-          field<bool>(record, "holds_out"),     field<bool>(record, "lock_free")};
+  return {field<std::string>(record, "loss"), field<float>(record, "offset"),
+          field<bool>(record, "l1"),          field<float>(record, "least_factor"),
+          field<float>(record, "least_bias"), field<Index>(record, "step_ratings"),
+          field<bool>(record, "holds_out"),   field<bool>(record, "lock_free")};
 }
 
 namespace matfac::bindings {
@@ -55,7 +56,6 @@ const Register stratified_sgd([](py::module_& module) {
   using namespace sgd;
   module.attr("MAX_TILE_USERS") = kMaxTileUsers;
   module.attr("LOOK_AHEAD") = kLookAhead;
-  module.attr("STEP_RATINGS") = kStepRatings;
   def(module, "fill_grid", &fill_grid);
   def(module, "run_blocks",
       [](Grid grid, Rows users, Rows items, const Rule& rule, Dense<const int64_t> blocks,
@@ -64,6 +64,11 @@ const Register stratified_sgd([](py::module_& module) {
                    as_structs<Totals>(totals), threads);
       });
   def(module, "draw_rows", &draw_rows);
+  def(module, "fill_rates",
+      [](Span<const float> counts, Span<const float> weights, float step, float bias_step,
+         float reg, bool l1, float few, Dense<float> rates) {
+        fill_rates(counts, weights, step, bias_step, reg, l1, few, as_structs<Rates>(rates));
+      });
   def(module, "row_norms", &row_norms);
   def(module, "place_rows", &place_rows);
 });

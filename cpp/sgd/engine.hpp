@@ -7,9 +7,6 @@
 
 namespace matfac::sgd {
 
-// The most ratings of one user that share a step of that user's row.
-inline constexpr Index kStepRatings = 32;
-
 // How one row moves at each of its ratings, with e the loss's error term (see step.hpp):
 //   factors = keep·factors + gain·e·(other row),  bias = bias_keep·bias + bias_gain·e
 // Under an L1 penalty `keep` is instead the distance by which each factor moves toward zero.
@@ -31,10 +28,12 @@ struct Rows {
 
 struct Rule {
   std::string loss;
+  float offset;  // added to every score
   bool l1;
   float least_factor, least_bias;  // 0 or minus infinity
-  bool holds_out;                  // held-out ratings are scored instead of learned from
-  bool lock_free;                  // blocks that share a band may run at the same time
+  Index step_ratings;  // the most ratings of one user that share a step of that user's row
+  bool holds_out;      // held-out ratings are scored instead of learned from
+  bool lock_free;      // blocks that share a band may run at the same time
 };
 
 struct Block {
@@ -43,10 +42,7 @@ struct Block {
 
 // Sums over a block. The loss of a rating is taken just before its step.
 struct Totals {
-  double loss, count, held_loss, held_count, held_squared_error;
-  // With d = p·q, these are Σ error·d and Σ curvature·d². Held-out ratings would be fitted best
-  // if every d were longer by the share pull / stiffness.
-  double held_pull, held_stiffness;
+  double loss, count, held_squared_error, held_count;
 };
 
 // Runs the blocks with the result of running them one after another, in the order given. Those that

@@ -1,4 +1,4 @@
-// A loss gives its value and derivatives at one rating. To add one, list it in updates.cpp.
+// A loss gives its value and its error term at one rating. To add one, list it in updates.cpp.
 #pragma once
 
 #include <algorithm>
@@ -7,21 +7,20 @@
 namespace matfac::sgd {
 
 // error = -½ ∂loss/∂score, which for the squared loss is the value minus the score.
-// curvature = -∂error/∂score, as expected when the value is drawn from the model.
 struct LossTerm {
-  float loss, error, curvature;
+  float loss, error;
 };
 
 struct SquaredLoss {
   static LossTerm at(float score, float value) {
     const float error = value - score;
-    return {error * error, error, 1};
+    return {error * error, error};
   }
 };
 
 struct AbsoluteLoss {
   static LossTerm at(float score, float value) {
-    return {std::abs(value - score), std::copysign(0.5f, value - score), 0.5f};
+    return {std::abs(value - score), std::copysign(0.5f, value - score)};
   }
 };
 
@@ -32,7 +31,7 @@ struct KlLoss {
   static LossTerm at(float score, float value) {
     const float floored = std::max(score, kFloor), ratio = value / floored;
     const float loss = (value > 0 ? value * std::log(ratio) : 0) - value + floored;
-    return {loss, 0.5f * (ratio - 1), 0.5f / floored};
+    return {loss, 0.5f * (ratio - 1)};
   }
 };
 
@@ -42,7 +41,7 @@ struct LogisticLoss {
     const float tail = std::exp(-std::abs(score));
     const float chance = (score > 0 ? 1 : tail) / (1 + tail);
     const float loss = std::max(score, 0.0f) + std::log(1 + tail) - value * score;
-    return {loss, 0.5f * (value - chance), 0.5f * chance * (1 - chance)};
+    return {loss, 0.5f * (value - chance)};
   }
 };
 

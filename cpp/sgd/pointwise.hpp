@@ -20,12 +20,8 @@ void update_pointwise(const Cell& cell, const Rule& rule, Random&, Totals& total
 
   for (const Entry entry : cell.held) {
     stepper.select(entry.user());
-    const LossTerm term = Loss::at(stepper.score(entry.item()), entry.value);
-    const float dot = stepper.dot(entry.item());
-    totals.held_loss += term.loss;
-    totals.held_pull += term.error * dot;
-    totals.held_stiffness += term.curvature * dot * dot;
-    totals.held_squared_error += term.error * term.error;
+    const float error = Loss::at(stepper.score(entry.item()), entry.value).error;
+    totals.held_squared_error += error * error;
   }
   totals.held_count += cell.held.size;
 }

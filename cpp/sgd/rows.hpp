@@ -1,13 +1,17 @@
 // Work on the rows of one side as a whole.
 #pragma once
 
-#include "common/views.hpp"
+#include "sgd/engine.hpp"
 
 namespace matfac::sgd {
 
 // Fills the first `rank` columns uniformly from [low, high], keyed by the seed and each row's code.
 void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint64_t seed,
                float low, float high, int threads);
+
+// A row with n ratings that pays reg·weight in all takes steps of size step·10 / √(n + few).
+void fill_rates(Span<const float> counts, Span<const float> weights, float step, float bias_step,
+                float reg, bool l1, float few, Span<Rates> rates);
 
 // norms[row] = Σ factor², or with `l1` Σ |factor|.
 void row_norms(Dense<const float> factors, bool l1, Span<float> norms, int threads);

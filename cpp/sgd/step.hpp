@@ -28,17 +28,20 @@ class Stepper {
       : users_(cell.users),
         items_(cell.items),
         lines_(cell.width / kLanes),
+        step_ratings_(rule.step_ratings),
+        offset_(rule.offset),
         l1_(rule.l1),
         least_factor_(rule.least_factor),
         least_bias_(rule.least_bias) {
     if constexpr (Width == Eigen::Dynamic) user_.resize(lines_), gradient_.resize(lines_);
   }
 
-  // Calls visit(entry) for each entry, which may use dot, score and push on the entry's user.
+  // Calls visit(entry) for each entry, which may use score and push on the entry's user.
   template <class Visit>
   EIGEN_ALWAYS_INLINE void learn(Span<const Entry> entries, Visit visit) {
     for (const Entry* at = entries.begin(); at < entries.end();) {
-      const Entry *const first = at, *const limit = at + std::min(entries.end() - at, kStepRatings);
+      const Entry *const first = at, *const limit =
+                                         at + std::min(entries.end() - at, step_ratings_);
       const uint32_t user = at->user();
       select(user);
       do {
@@ -54,18 +57,14 @@ class Stepper {
       user_[k] = line(users_.factors, user, k);
       gradient_[k].setZero();
     }
-    user_bias_ = users_.biases[user];
+    user_bias_ = offset_ + users_.biases[user];
     error_sum_ = 0;
   }
 
-  EIGEN_ALWAYS_INLINE float dot(Index item) const {
+  EIGEN_ALWAYS_INLINE float score(Index item) const {
     Lanes sum = user_[0] * line(items_.factors, item, 0);
     for (Index k = 1; k < lines(); ++k) sum += user_[k] * line(items_.factors, item, k);
-    return sum.sum();
-  }
-
-  EIGEN_ALWAYS_INLINE float score(Index item) const {
-    return (user_bias_ + items_.biases[item]) + dot(item);
+    return (user_bias_ + items_.biases[item]) + sum.sum();
   }
 
   // Moves an item by the error term of a rating, and notes the user's share.
@@ -125,7 +124,8 @@ class Stepper {
   }
 
   const Band users_, items_;
-  const Index lines_;
+  const Index lines_, step_ratings_;
+  const float offset_;
   const bool l1_;
   const float least_factor_, least_bias_;
   Row user_, gradient_;

@@ -38,7 +38,7 @@ class BiasFoldIn(FoldIn):
         other = snapshot.items if side == "user" else snapshot.users
         residuals = pairs.values - np.float64(snapshot.offset) - other.biases[pairs.columns]
         sums = np.bincount(pairs.rows(), residuals, pairs.shape[0])
-        return _side(sums / np.maximum(pairs.row_counts() + self.regs[side], 1))
+        return Side.of_biases(sums / np.maximum(pairs.row_counts() + self.regs[side], 1))
 
 
 class BiasSolver(SnapshotSolver):
@@ -81,9 +81,5 @@ class BiasSolver(SnapshotSolver):
         self.biases, self.penalties = list(state["biases"]), list(state["penalties"])
 
     def snapshot(self) -> Snapshot:
-        users, items = map(_side, self.biases)
+        users, items = map(Side.of_biases, self.biases)
         return self._scaling.snapshot(self._history, users, items, BiasFoldIn(*self.penalties))
-
-
-def _side(biases: np.ndarray) -> Side:
-    return Side(biases.astype(np.float32), np.empty((len(biases), 0), np.float32))

@@ -49,18 +49,18 @@ class Scaling:
         values /= np.float32(self.scale)
         return pairs.with_values(values)
 
+    def unscale(self, side: Side) -> Side:
+        """Turn standardised rows into rows in the data's units."""
+        return Side(
+            np.multiply(side.biases, self.scale, dtype=np.float32),
+            np.multiply(side.factors, math.sqrt(self.scale), dtype=np.float32),
+        )
+
     def snapshot(
         self, history: History, users: Side, items: Side, fold_in: FoldIn | None, **terms: Any
     ) -> Snapshot:
-        """Turn standardised rows into a model in the data's units."""
-        sides = [
-            Side(
-                np.multiply(side.biases, self.scale, dtype=np.float32),
-                np.multiply(side.factors, math.sqrt(self.scale), dtype=np.float32),
-            )
-            for side in (users, items)
-        ]
-        return self.wrap(history, *sides, fold_in, **terms)  # type: ignore[call-arg]
+        """Make a model of standardised rows."""
+        return self.wrap(history, self.unscale(users), self.unscale(items), fold_in, **terms)
 
     def wrap(
         self, history: History, users: Side, items: Side, fold_in: FoldIn | None, **terms: Any

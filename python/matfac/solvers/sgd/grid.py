@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from matfac.runtime.checks import check_integer
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 
@@ -20,6 +21,11 @@ def count_bands(n_ratings: int) -> int:
     while bands < MAX_BANDS and n_ratings >= 4_000 * bands**3:
         bands *= 2
     return bands
+
+
+def check_bands(n_bands: int | None) -> None:
+    if n_bands is not None and check_integer("n_bands", n_bands, 1, MAX_BANDS).bit_count() != 1:
+        raise ValueError(f"n_bands must be a power of two, not {n_bands}")
 
 
 @dataclass(frozen=True, eq=False)

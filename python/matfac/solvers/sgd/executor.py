@@ -1,0 +1,136 @@
+"""Where the blocks of a pass run. This executor uses the threads of one process."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from matfac.runtime.memory import padded_width, require_memory
+from matfac.runtime.native import core
+from matfac.runtime.sparse import Csr
+from matfac.serving.snapshot import Side
+from matfac.solvers.sgd.grid import Bands, Grid, Placement
+from matfac.solvers.sgd.rows import Pace, Rows, Start
+from matfac.solvers.sgd.schedule import in_groups
+
+
+class Rule(NamedTuple):
+    """See cpp/sgd/engine.hpp, also for `Totals`."""
+
+    loss: str
+    offset: float = 0.0
+    l1: bool = False
+    least_factor: float = -math.inf
+    least_bias: float = -math.inf
+    step_ratings: int = 32
+    holds_out: bool = False
+    lock_free: bool = False
+
+
+class Totals(NamedTuple):
+    loss: float
+    n_learned: float
+    held_squared_error: float
+    n_held: float
+
+    @classmethod
+    def add_up(cls, by_block: np.ndarray) -> Totals:
+        """Sum exactly, so that the order of the blocks does not matter."""
+        is_finite = np.isfinite(by_block).all()
+        return cls(
+            *(math.fsum(column) if is_finite else math.inf for column in by_block.T.tolist())
+        )
+
+
+class Layout(NamedTuple):
+    """All that an executor needs to place the rows and the ratings. Pairs are (users, items)."""
+
+    counts: tuple[np.ndarray, np.ndarray]
+    bands: tuple[Bands, Bands]
+    rank: int
+    reg_exponent: float
+    seed: int
+    held_one_in: int = 0
+    offset: float = 0.0
+    scale: float = 1.0
+
+
+class LocalExecutor:
+    def __init__(self, ratings: Csr, layout: Layout, n_threads: int) -> None:
+        row_bytes = 4 * (padded_width(layout.rank) + layout.rank) + 48
+        needed = 8 * ratings.size + row_bytes * sum(ratings.shape)
+        require_memory(needed, f"training at rank {layout.rank:,}")
+        self.layout, self.n_threads = layout, n_threads
+        self.grid = fill_grid(ratings, layout, n_threads)
+        self.users, self.items = self.sides = [
+            Rows.zeros(counts[bands.order], layout.rank, layout.reg_exponent)
+            for counts, bands in zip(layout.counts, layout.bands, strict=True)
+        ]
+
+    def restart(self, starts: tuple[Start, Start]) -> None:
+        for rows, bands, start in zip(self.sides, self.layout.bands, starts, strict=True):
+            rows.restart(bands.order, start, self.n_threads)
+
+    def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
+        for rows, pace in zip(self.sides, paces, strict=True):
+            rows.set_pace(pace)
+        return self.run_blocks(strata, rule)
+
+    def run_blocks(self, strata: np.ndarray, rule: Rule) -> Totals:
+        """Run the given strata at the rates that the rows have."""
+        if len(strata) == strata.shape[1]:
+            # Small groups let a user band meet several item bands while it is still in the cache.
+            strata = in_groups(strata, min(2, len(strata)))
+        blocks = np.ascontiguousarray(strata.reshape(-1, 3))
+        totals = np.empty((len(blocks), len(Totals._fields)))
+        core.run_blocks(self.grid, self.users, self.items, rule, blocks, totals, self.n_threads)
+        return Totals.add_up(totals)
+
+    def penalty(self, l1: bool) -> float:
+        """Return what all rows pay when reg is 1."""
+        return sum(
+            float(rows.penalties(l1, self.n_threads).sum(dtype=float)) for rows in self.sides
+        )
+
+    def gather(self, scale: float) -> list[Side]:
+        """Return the users and the items by code, in the data's units."""
+        pairs = zip(self.sides, self.layout.bands, strict=True)
+        return [rows.to_side(bands.order, scale, self.n_threads) for rows, bands in pairs]
+
+    def redraw_items(self, ratings: Csr, bands: Bands) -> None:
+        """Move the items to other bands."""
+        users, old = self.layout.bands
+        positions = np.empty_like(bands.order)
+        positions[bands.order] = np.arange(len(positions))
+        items = Rows.zeros(
+            self.layout.counts[1][bands.order], self.layout.rank, self.layout.reg_exponent
+        )
+        items.biases[positions[old.order]] = self.items.biases
+        core.place_rows(self.items.factors, positions[old.order], 1, items.factors, self.n_threads)
+        self.items = self.sides[1] = items
+        self.layout = self.layout._replace(bands=(users, bands))
+        del self.grid
+        self.grid = fill_grid(ratings, self.layout, self.n_threads)
+
+    def state(self) -> list[Any]:
+        return [[rows.factors, rows.biases] for rows in self.sides]
+
+    def restore(self, state: list[Any]) -> None:
+        for rows, (factors, biases) in zip(self.sides, state, strict=True):
+            rows.factors[:], rows.biases[:] = factors, biases
+
+
+def fill_grid(ratings: Csr, layout: Layout, n_threads: int) -> Grid:
+    users, items = layout.bands
+    placement = Placement(
+        users.order,
+        users.order,
+        items.order,
+        layout.seed,
+        layout.held_one_in,
+        layout.offset,
+        layout.scale,
+    )
+    return Grid.fill(ratings, users.starts, items.starts, placement, n_threads)

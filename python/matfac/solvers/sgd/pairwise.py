@@ -1,0 +1,87 @@
+"""Bayesian personalized ranking on the grid."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matfac.recommenders.job import Job
+from matfac.serving.snapshot import FoldIn, Snapshot
+from matfac.solvers.sgd.base import GridSolver
+from matfac.solvers.sgd.executor import LocalExecutor, Rule
+from matfac.solvers.sgd.grid import Bands
+from matfac.solvers.sgd.rows import Pace
+from matfac.solvers.sgd.schedule import draw_strata
+from matfac.solvers.sgd.steps import StepSize
+from matfac.training.loop import Record
+
+# An item is only ever ranked against its own band, so the bands are drawn anew this often.
+_PASSES_PER_DRAW = 2
+USUAL_STEP = 0.5
+T = dict(a=0.1, ilr=1.0, bl=0.3, draw=2)
+
+
+@dataclass(frozen=True)
+class PairwiseSettings:
+    rank: int
+    reg: float
+    reg_exponent: float
+    learning_rate: float
+    n_passes: int
+    n_bands: int | None
+
+
+class PairwiseSolver(GridSolver):
+    """`weights` has one for each observed pair."""
+
+    def __init__(
+        self, job: Job, weights: np.ndarray, settings: PairwiseSettings, fold_in: FoldIn
+    ) -> None:
+        super().__init__(job, settings.n_bands)
+        self._settings, self._fold_in = settings, fold_in
+        self._pairs = job.history.pairs.with_values(weights)
+        layout = self.lay_out(settings.rank, settings.reg_exponent)
+        # An item also moves whenever it is drawn as the one not chosen.
+        users, items = self.counts
+        layout = layout._replace(counts=(users, items + self.n_ratings / len(items)))
+        self.executor = LocalExecutor(self._pairs, layout, job.n_threads)
+        self._draw = 0
+        self.restart(settings.learning_rate)
+
+    def first_step(self) -> float:
+        return USUAL_STEP
+
+    def restart(self, first_step: float) -> None:
+        self.step = StepSize("decay", first_step, self._settings.n_passes)
+        self._use_draw(0)
+        self.executor.restart(self.starts((T["a"], T["a"])))
+
+    def _use_draw(self, draw: int) -> None:
+        if draw != self._draw:
+            bands = Bands.draw(self.counts[1], self.n_bands, self.job.seed, 1 + draw)
+            self.executor.redraw_items(self._pairs, bands)
+        self._draw = draw
+
+    def try_pass(self, index: int) -> Record | None:
+        self._use_draw(index // T["draw"])
+        step, reg = self.step.at(index), self._settings.reg
+        paces = Pace(step, 0.0, reg), Pace(step * T["ilr"], step * T["bl"], reg)
+        rule = Rule("bpr", step_ratings=8)
+        totals = self.executor.run(draw_strata(self.n_bands, self.job.seed, index), rule, paces)
+        loss = totals.loss / max(totals.n_learned, 1)
+        objective = loss + reg * self.executor.penalty(l1=False) / self.n_ratings
+        return {"loss": objective, "step": step} if loss < 3 and math.isfinite(objective) else None
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"draw": self._draw}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._use_draw(state["draw"])
+        super().restore(state)
+
+    def snapshot(self) -> Snapshot:
+        users, items = self.executor.gather(1.0)
+        return Snapshot(self.job.history, users, items, self._fold_in)

@@ -1,0 +1,79 @@
+"""The rows of one side while they train, in the order of their positions."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.native import core
+from matfac.serving.snapshot import Side
+
+# A row's step falls as the root of its count, from about this many ratings on. Every row then
+# follows the noise at one pace, and well-known rows are not shaken by single ratings.
+_FEW_RATINGS = 25
+
+
+class Start(NamedTuple):
+    """Factors start uniform on [low, high]."""
+
+    seed: int
+    low: float
+    high: float
+
+
+class Pace(NamedTuple):
+    """How one side moves during a pass. Steps are those of a row with about 100 ratings."""
+
+    step: float
+    bias_step: float
+    reg: float
+    l1: bool = False
+
+
+@dataclass(eq=False)
+class Rows:
+    """The core's view of a side, and each row's share in the penalty and in the step."""
+
+    factors: np.ndarray
+    biases: np.ndarray
+    counts: np.ndarray
+    weights: np.ndarray
+    rank: int
+    rates: np.ndarray | None = None
+    factor_sums: np.ndarray | None = None
+    bias_sums: np.ndarray | None = None
+
+    @classmethod
+    def zeros(cls, counts: np.ndarray, rank: int, reg_exponent: float) -> Rows:
+        factors = aligned_zeros((len(counts), padded_width(rank)))
+        weights = np.maximum(counts, 1, dtype=np.float32) ** np.float32(reg_exponent)
+        return cls(factors, np.zeros_like(weights), counts.astype(np.float32), weights, rank)
+
+    def restart(self, codes: np.ndarray, start: Start, n_threads: int) -> None:
+        core.draw_rows(self.factors, self.rank, codes, *start, n_threads)
+        self.factors[self.counts == 0] = 0  # no rating would ever move them
+        self.biases[:] = 0
+
+    def set_pace(self, pace: Pace) -> None:
+        """Work out the `Rates` of cpp/sgd/engine.hpp."""
+        self.rates = np.empty((len(self.counts), 4), np.float32)
+        core.fill_rates(self.counts, self.weights, *pace, _FEW_RATINGS, self.rates)
+
+    def penalties(self, l1: bool, n_threads: int) -> np.ndarray:
+        """Return what each row pays when reg is 1."""
+        norms = np.empty_like(self.biases)
+        core.row_norms(self.factors, l1, norms, n_threads)
+        with np.errstate(over="ignore", invalid="ignore"):  # a diverged row is reported, not hidden
+            return self.weights * (norms + np.square(self.biases))
+
+    def to_side(self, order: np.ndarray, scale: float, n_threads: int) -> Side:
+        """Return the rows by code, in the data's units."""
+        biases = np.empty_like(self.biases)
+        factors = np.empty((len(order), self.rank), np.float32)
+        biases[order] = np.float32(scale) * self.biases
+        core.place_rows(self.factors, order, math.sqrt(scale), factors, n_threads)
+        return Side(biases, factors)
