@@ -30,7 +30,7 @@ _LOOKS_LIKE_DATE = re.compile(
     r"([ T].*)?",
     re.IGNORECASE,
 )
-_HINT = "give its form with date_format= (--date-format)"
+_HINT = "give its form with date_format= (--date-format), or pass time=False (--time none)"
 
 
 def is_date(cell: str) -> bool:

@@ -78,11 +78,12 @@ class DelimitedText(Source):
 
     def _blocks(self) -> Iterator[bytes]:
         """Yield UTF-8 that ends in a line feed, and outside any field that seems to be quoted."""
+        size = BLOCK_SIZE * min(1 + self.head.width // 500, 128)  # each column has a fixed cost
         opened = open_bytes(self.path) if self._is_raw else open_text(self.path, self.encoding)
         with opened as file:
             for _ in range(self._skipped + self.head.line):
                 file.readline()
-            while data := _whole_lines(file, BLOCK_SIZE):
+            while data := _whole_lines(file, size):
                 pieces = [data.removeprefix(codecs.BOM_UTF8)]
                 is_open = self.head.dialect.quotes and b'"' in data and data.count(b'"') % 2 == 1
                 while is_open and len(pieces) < 100_000 and (line := _as_bytes(file.readline())):

@@ -26,7 +26,7 @@ from matfac.storage.atomic import PathLike
 Paths = PathLike | Sequence[PathLike]
 
 # Markers, checksums and notes that lie beside the parts in a folder.
-_NOT_DATA = re.compile(r"[._]|readme|licen[cs]e", re.IGNORECASE)
+_NOT_DATA = re.compile(r"[._]|(readme|licen[cs]e)(\.|$)", re.IGNORECASE)
 _GUESSED_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 

@@ -66,13 +66,13 @@ def read_text_column(path: Paths, column: str | int | None = None, **options: An
     return [cell or "" for cell in as_text(cells).to_pylist()]
 
 
-def read_id_list(path: Paths, encoding: str | None = None) -> np.ndarray:
-    """Read ids as text: one on each line, or a table's item column or else its first."""
+def read_id_list(path: Paths, role: str = "item", encoding: str | None = None) -> np.ndarray:
+    """Read ids as text: one on each line, or a table's column for `role`, or else its first."""
     ids = []
     for part in list_parts(path):
         if ending_of(part) in (".csv", ".tsv", *PARQUET_ENDINGS):
             with contextlib.suppress(EmptyFileError):
-                ids += _listed_in_table(open_source(part, TextOptions(encoding=encoding)))
+                ids += _listed_in_table(open_source(part, TextOptions(encoding=encoding)), role)
             continue
         used = find_encoding(part, encoding)
         with open_text(part, used) as file:
@@ -81,7 +81,7 @@ def read_id_list(path: Paths, encoding: str | None = None) -> np.ndarray:
     return np.array([each for each in ids if each], object)
 
 
-def _listed_in_table(source: Source) -> list[str]:
+def _listed_in_table(source: Source, role: str) -> list[str]:
     # The first row is a header only if it names ids, since a lost id would unblock an item.
     if isinstance(source, DelimitedText):
         sep = source.sep
@@ -89,7 +89,7 @@ def _listed_in_table(source: Source) -> list[str]:
         source = DelimitedText(source.path, options)
         source.pad_short_rows = True
     names = source.names if source.has_header else [source.sample(int(n))[0] for n in source.names]
-    at = next((at for at, name in enumerate(names) if role_of(name) == "item"), 0)
+    at = next((at for at, name in enumerate(names) if role_of(name) == role), 0)
     ids = as_text(_read_columns([source], [at])[0])
     if source.has_header:
         return list(ids.to_pylist())
