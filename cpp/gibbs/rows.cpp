@@ -119,15 +119,8 @@ void draw_rows(RowProblem<float> problem, RowSolution<float> solution, SampledRo
               (!way.variances.rows || fits_rows(way.variances)) &&
               (way.residuals.empty() || way.residuals.size == cells.nonzeros()),
           "the arrays of a draw disagree in shape");
-  check_shapes(problem, solution);
-  const auto cuts = balanced_cuts(cells.offsets, cells.rows, 1 << 14, 64);
-  parallel_for(
-      std::ssize(cuts) - 1, threads, [&] { return RowSampler(problem, way); },
-      [&](Index task, RowSampler& sampler) {
-        for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-          solution.losses[i] = sampler(i, solution.rows.row(i));
-        }
-      });
+  sweep_rows(problem, solution, 4 * problem.rank, 64, threads,
+             [&] { return RowSampler(problem, way); });
 }
 
 }  // namespace matfac

@@ -17,8 +17,9 @@ from matfac.runtime.threads import resolve_threads
 from matfac.serving.fitted import pair_codes, require_some_known
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.gibbs.design import with_feature_ids
-from matfac.solvers.gibbs.fold_in import PosteriorFoldIn, as_side
+from matfac.solvers.gibbs.fold_in import PosteriorFoldIn
 from matfac.solvers.gibbs.ordinal import OrdinalLink
+from matfac.solvers.gibbs.row_prior import as_side
 from matfac.solvers.gibbs.solver import GibbsSolver
 
 

@@ -64,7 +64,17 @@ class Neighbourhood(Term):
     def similarities(self, snapshot: Snapshot, side: str, code: int) -> np.ndarray | None:
         if side != self.side:
             return None
-        return np.sqrt(self.weights.take_rows(np.array([code])).to_scipy().toarray()[0])
+        return np.sqrt(_dense_row(self.weights, code))
+
+    def contributions(
+        self, snapshot: Snapshot, pairs: Csr, user: int, item: int
+    ) -> np.ndarray | None:
+        """Split the term among the user's `pairs`, if it is an average over them."""
+        if self.side != "item":
+            return None
+        weights = _dense_row(self.weights, item)[pairs.columns]
+        residuals = self.residuals.take_rows(np.array([user])).values * snapshot.scale
+        return weights * residuals / (self.damping + weights.sum())
 
     def updated(self, before: History, after: Snapshot, n_threads: int) -> Neighbourhood:
         """Take the new residuals, and search again for the ids that have gained ratings."""
@@ -111,6 +121,10 @@ class Neighbourhood(Term):
 
 def squared(similarities: Csr) -> Csr:
     return similarities.with_values(np.square(similarities.values))
+
+
+def _dense_row(matrix: Csr, row: int) -> np.ndarray:
+    return matrix.take_rows(np.array([row])).to_scipy().toarray()[0]
 
 
 def _residuals(snapshot: Snapshot, pairs: Csr, users: Side) -> Csr:

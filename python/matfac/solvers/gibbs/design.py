@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from matfac.data.features import FeatureEncoder, feature_ids
 from matfac.data.history import History
 from matfac.data.ids import IdColumn, IdIndex
-from matfac.data.interactions import Interactions
 from matfac.runtime.sparse import Csr
 
 
@@ -53,34 +52,49 @@ class Design:
 
 def with_feature_ids(history: History, frames: list[Any], n_threads: int) -> History:
     """Add the users and items that only have features, as ids without events."""
-    if all(frame is None for frame in frames):
-        return history
-    events = history.to_interactions()
-    sides = {"user": events.users, "item": events.items}
-    for (side, column), frame in zip(sides.items(), frames, strict=True):
+    indexes = {"user": history.users, "item": history.items}
+    for (side, rated), frame in zip(indexes.items(), frames, strict=True):
         if frame is None:
             continue
         described = feature_ids(frame, side).index
-        index = column.index.union(described)
-        if len(index) == len(column.index) + len(described):
+        indexes[side] = rated.union(described)
+        if len(indexes[side]) == len(rated) + len(described):
             raise ValueError(
                 f"{side}_features must be indexed by id, but its ids look like"
-                f" {described.ids[:3].tolist()} and the events' {column.index.ids[:3].tolist()}"
+                f" {described.ids[:3].tolist()},"
+                f" and the events' like {rated.ids[:3].tolist()}"
             )
-        sides[side] = IdColumn(index, column.codes_in(index, n_threads))
-    widened = Interactions(sides["user"], sides["item"], events.values, events.times)
-    return History.from_interactions(widened, history.adds_up, n_threads)
+    return widened(history, indexes["user"], indexes["item"], n_threads)
+
+
+def widened(history: History, users: IdIndex, items: IdIndex, n_threads: int) -> History:
+    """Return the same events, numbered by indexes that may hold more ids."""
+    if (len(users), len(items)) == history.pairs.shape:
+        return history
+    events = history.to_interactions()
+    events = replace(
+        events,
+        users=IdColumn(users, events.users.codes_in(users, n_threads)),
+        items=IdColumn(items, events.items.codes_in(items, n_threads)),
+    )
+    return History.from_interactions(events, history.adds_up, n_threads)
 
 
 def rated_part(history: History) -> tuple[Csr, np.ndarray, np.ndarray]:
     """Return the pairs without empty rows and columns, and the codes of the others."""
-    pairs = history.pairs
-    users, items = np.flatnonzero(history.user_counts), np.flatnonzero(history.item_counts)
-    columns = pairs.columns
-    if len(items) < pairs.n_columns:
-        columns = (np.cumsum(history.item_counts > 0, dtype=np.int32) - 1)[columns]
-    offsets = np.append(pairs.offsets[users], pairs.size)
-    return Csr(offsets, columns, pairs.values, len(items)), users, items
+    items, pairs = used_columns(history.pairs)
+    users = np.flatnonzero(history.user_counts)
+    return replace(pairs, offsets=np.append(pairs.offsets[users], pairs.size)), users, items
+
+
+def used_columns(matrix: Csr) -> tuple[np.ndarray, Csr]:
+    """Return the columns that have entries, and the matrix of those alone."""
+    is_used = matrix.column_counts() > 0
+    used = np.flatnonzero(is_used).astype(np.int32)
+    if len(used) == matrix.n_columns:
+        return used, matrix
+    columns = (np.cumsum(is_used, dtype=np.int32) - 1)[matrix.columns]
+    return used, Csr(matrix.offsets, columns, matrix.values, len(used))
 
 
 def _stack(top: Csr, bottom: Csr) -> Csr:

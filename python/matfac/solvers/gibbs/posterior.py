@@ -7,26 +7,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matfac.data.history import History
-from matfac.runtime.products import transposed_times
+from matfac.runtime.products import times
 from matfac.serving.snapshot import Snapshot
 from matfac.serving.spread import SideSpread, Spread
 from matfac.serving.time_effects import BinEffects, TimeEffects
 from matfac.solvers.gibbs.average import ScoreAverage, Sums
 from matfac.solvers.gibbs.chain import Chain
-from matfac.solvers.gibbs.fold_in import PosteriorFoldIn, RowPrior, as_side
+from matfac.solvers.gibbs.fold_in import PosteriorFoldIn
 from matfac.solvers.gibbs.observations import Observations
 from matfac.solvers.gibbs.ordinal import OrdinalLink
-from matfac.solvers.gibbs.scores import Scores, weighted_mean
+from matfac.solvers.gibbs.row_prior import RowPrior, as_side
+from matfac.solvers.gibbs.scores import weighted_mean
 
 
 @dataclass(eq=False)
 class Posterior:
-    """Side 0 is the users and side 1 the items. `sample` is the latest draw."""
+    """Side 0 is the users and side 1 the items."""
 
     history: History
     chains: list[Chain]
     data: Observations
-    sample: Scores
     average: ScoreAverage
     sums: Sums
     shares: list[np.ndarray]
@@ -36,19 +36,20 @@ class Posterior:
         scaling = self.data.scaling
         if self.data.ordinal:
             scaling = replace(scaling, offset=0.0, scale=1.0)
-        priors = [self._prior(side) for side in (0, 1)]
-        users, items = (as_side(self._all_rows(s, priors[s]), scaling.scale) for s in (0, 1))
         variance = float(np.sum(self.shares[0] * self.average.variances[0]))
         spread = Spread(self._spread(0), self._spread(1), self.sums.mean("noise"), variance)
         time = self._time_effects(scaling.scale)
         noise = spread.noise * self._typical_noise(0) * self._typical_noise(1)
         noise += time.timeless_variance if time else 0.0
+        # Half of a score's variance comes from the side that a fold-in takes as known.
+        fold_in_noise = noise + variance / 2
+        priors = [self._prior(side, fold_in_noise) for side in (0, 1)]
+        users, items = (as_side(self._all_rows(s, priors[s]), scaling.scale) for s in (0, 1))
         return scaling.wrap(
             self.history,
             users,
             items,
-            # Half of a score's variance comes from the side that a fold-in takes as known.
-            PosteriorFoldIn(*priors, noise + variance / 2, spread),
+            PosteriorFoldIn(self.history, priors[0], priors[1], fold_in_noise, spread),
             offset=scaling.offset + scaling.scale * self.average.scores.offset,
             link=self._link((noise + variance) ** 0.5),
             terms=(time,) if time else (),
@@ -63,7 +64,7 @@ class Posterior:
         rows[design.rated] = self._rows(side)
         return rows
 
-    def _prior(self, side: int) -> RowPrior:
+    def _prior(self, side: int, noise: float) -> RowPrior:
         design, other = self.chains[side].design, self.chains[1 - side].design
         n_rows, n_features = len(design.rated), design.features.n_columns
         stack = self.average.scores.stacks[side]
@@ -79,25 +80,27 @@ class Posterior:
             typical=np.einsum("j,jf->f", typical, slopes),
             intercept=intercept[0],
             implicit=by_id,
-            variances=self._prior_variances(side),
+            variances=self._prior_variances(side, noise),
         )
 
-    def _prior_variances(self, side: int) -> np.ndarray:
-        """Carry the remainders' variances from the sampler's basis into the mean's.
+    def _prior_variances(self, side: int, noise: float) -> np.ndarray:
+        """Return the variances under which a fold-in moves rows as far as the posterior has.
 
-        That regresses the other side's sampled factors on its mean ones, which are orthogonal.
+        With the prior variance v and the precision h from its ratings, a coordinate's posterior
+        mean scatters around its prior mean with the variance v · hv / (1 + hv).
         """
-        chain, shares = self.chains[side], self.shares[1 - side]
-        mean = self._rows(1 - side)[:, 1:]
-        weighted = mean * shares[:, None]
-        sampled = self.sample.stacks[1 - side][: len(shares), 1:]
-        slopes = transposed_times(weighted, sampled, self.n_threads)
-        slopes /= np.einsum("if,if->f", weighted, mean).clip(1e-20)[:, None]
-        variances = 1 / chain.precisions[0, : chain.size]
-        # Centring moved the product with the other side's mean factors into the bias.
-        centre = weighted_mean(self.chains[1 - side].rows[:, 1 : chain.size], shares)
-        bias = variances[0] + np.sum(variances[1:] * centre**2)
-        return np.append(bias, np.einsum("fg,g->f", slopes**2, variances[1:])).clip(1e-8)
+        design, rows, shares = self.chains[side].design, self._rows(side), self.shares[side]
+        coefficients = self.average.scores.stacks[side][len(rows) :]
+        means = times(design.columns.transpose(self.n_threads), coefficients, self.n_threads)
+        scatter = weighted_mean((rows - means) ** 2, shares)
+        squares = weighted_mean(self._rows(1 - side) ** 2, self.shares[1 - side])
+        counts, kinds = np.unique(self.data.targets[side].row_counts(), return_inverse=True)
+        precisions = counts[:, None] * np.append(1, squares[1:]).clip(1e-8) / noise
+        variances, count_shares = np.ones(rows.shape[1]), np.bincount(kinds, shares)
+        for _ in range(20):
+            kept = weighted_mean(1 - 1 / (1 + precisions * variances), count_shares)
+            variances = np.sqrt(variances * scatter / kept).clip(1e-8)
+        return variances
 
     def _noises(self, side: int) -> np.ndarray:
         return self.sums.mean(("user_noises", "item_noises")[side])

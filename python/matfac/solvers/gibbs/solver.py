@@ -115,7 +115,7 @@ class GibbsSolver(SnapshotSolver):
         return Scores.centred(stacks, self._shares)
 
     def snapshot(self) -> Snapshot:
-        draws = self._chains, self._data, self._sample()
+        draws = self._chains, self._data
         averages = self._with_window(), self._sums, self._shares
         return Posterior(self._job.history, *draws, *averages, self._job.n_threads).snapshot()
 
