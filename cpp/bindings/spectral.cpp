@@ -1,6 +1,7 @@
 #include "bindings/bind.hpp"
 #include "spectral/centring.hpp"
 #include "spectral/moments.hpp"
+#include "spectral/normal.hpp"
 #include "spectral/scatter.hpp"
 
 namespace matfac::bindings {
@@ -12,6 +13,7 @@ void bind_spectral(py::module_& module) {
   def(module, "summarise_rows", &summarise_rows<T>);
   def(module, "subtract_row", &subtract_row<T>);
   def(module, "scatter_matrix", &scatter_matrix<T>);
+  def(module, "normal_times", &normal_times<T>);
   def(module, "source_moments", &source_moments<T>);
 }
 

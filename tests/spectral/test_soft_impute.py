@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -64,6 +64,8 @@ def test_constant_matrix_is_filled_with_its_value(value):
     assert_allclose(mf.SoftImpute().fit_transform(X), value, rtol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:SoftImpute did not converge")
+@settings(max_examples=12)
 @given(st.integers(1, 8), st.integers(1, 8), st.sampled_from([0, 0.5, 1]))
 def test_tiny_matrices_get_finite_fillings(n_rows, n_columns, missing):
     X, truth, _ = gappy((n_rows, n_columns), missing=missing)

@@ -6,6 +6,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import matfac as mf
+from matfac.runtime.native import core
+from matfac.runtime.products import Operator
+from matfac.runtime.sparse import Csr
+from matfac.spectral.normal import normal_step
 from tests.reference.spectral import subspace_svd
 
 SIDE = 700
@@ -102,3 +106,26 @@ def test_full_rank_round_trip_and_variance_shares():
     assert model.explained_variance_ratio_.sum() == pytest.approx(1)
     with pytest.raises(ValueError, match="2 columns, for 6 components"):
         model.inverse_transform(matrix[:, :2])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 3), (9001, 49), (700, 610), (300_000, 2)])
+def test_scatter_matrix_matches_numpy(shape, dtype):
+    cells = (np.random.default_rng(0).random((shape[0], shape[1] + 1)) + 100).astype(dtype)[:, 1:]
+    mean, results = cells[0].copy(), np.empty((2, shape[1], shape[1]))
+    for n_threads, result in zip((1, 3), results, strict=True):
+        core.scatter_matrix(cells, mean, result, n_threads)
+    centred = cells.astype(np.float64) - mean
+    assert_array_equal(*results)
+    assert_allclose(results[0], centred.T @ centred, atol=10 * np.finfo(dtype).eps * len(cells))
+
+
+@pytest.mark.parametrize(("dtype", "width"), [("f", 16), ("d", 8), ("d", 16)])
+def test_fused_step_matches_two_products(dtype, width):
+    matrix = sp.random_array((3000, 50), density=0.03, rng=0, dtype=dtype)
+    start = np.random.default_rng(0).random((50, width), dtype)
+    blocks = [start.copy(), start.copy()]
+    for n_threads, block in zip((1, 3), blocks, strict=True):
+        normal_step(Operator(Csr.from_scipy(matrix, dtype), n_threads), width)(block)
+    assert_array_equal(*blocks)
+    assert_allclose(blocks[0], matrix.T @ (matrix @ start), rtol=100 * np.finfo(dtype).eps)

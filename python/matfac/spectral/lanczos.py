@@ -14,6 +14,7 @@ import scipy.linalg
 
 from matfac.runtime.memory import aligned_zeros, padded_width, require_memory
 from matfac.runtime.products import gram, times, transposed_times
+from matfac.spectral.normal import normal_step
 from matfac.spectral.operators import LinearMap
 from matfac.spectral.orthogonal import resolution, roughly_orthonormal
 from matfac.training.loop import Record, Solver, run_passes
@@ -73,7 +74,7 @@ class _Run(Solver):
         self._columns = aligned_zeros((len(locked), lines * line), matrix.dtype)
         self._columns[:, : self._first] = locked
         self._projected = np.zeros((self._capacity, self._capacity), matrix.dtype)
-        self._image = aligned_zeros((matrix.shape[0], width), matrix.dtype)
+        self._step = normal_step(matrix, width)
         self._next = self._noise()
         self._orthogonalise(0)
         self.is_done = False
@@ -102,7 +103,7 @@ class _Run(Solver):
         """Move the next block into the basis, and form the one after it."""
         start, self._size = self._size, self._size + self._width
         self._columns[:, self._first + start : self._first + self._size] = self._next
-        self._matrix.transposed_times(self._matrix.times(self._next, self._image), self._next)
+        self._step(self._next)
         self._projected[: self._size, start : self._size] = self._orthogonalise(
             self._first + max(start - self._width, 0)
         )[self._first :]
@@ -144,7 +145,7 @@ class _Run(Solver):
         """Solve the projected problem, and return the worst ratio of a residual to its limit.
 
         A Ritz value with residual r is off by at most r, and by about r² / gap, where the gap
-        reaches to the first value that a block does not cover.
+        reaches to the end of a block of values: any further off may hide others.
         """
         rank, width = self._rank, self._width
         projected = self._projected[: self._size, : self._size]
@@ -159,7 +160,7 @@ class _Run(Solver):
             return 0.0
         visible = np.count_nonzero(values >= resolution(projected.dtype) * values[0])
         allowed = 2 * self._tol * values * (visible == rank)
-        gaps = values - self.values[rank + width - 1]
+        gaps = values - self.values[width - 1 : rank + width - 1]
         limits = np.sqrt(allowed * np.maximum(gaps, allowed)) + rounding
         excess = float((residuals / limits)[:visible].max())
         self.is_done = excess <= 1

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from matfac.linalg.spectra import SVD, svd
-from matfac.runtime.products import gram, row_major, times, transposed_times
+from matfac.runtime.products import gram, times, transposed_times
 
 
 def orthonormal(block: np.ndarray, n_threads: int) -> np.ndarray:
@@ -31,7 +31,8 @@ def roughly_orthonormal(
             amplification = float(np.linalg.norm(inverse, axis=0).max())
             if amplification**2 * np.finfo(block.dtype).eps < 0.01:
                 return times(block, inverse / norms[:, None], n_threads), amplification
-    return row_major(scipy.linalg.qr(block, mode="economic", check_finite=False)[0]), np.inf
+    basis, _ = scipy.linalg.qr(block, mode="economic", check_finite=False)
+    return np.ascontiguousarray(basis), np.inf
 
 
 def tall_svd(block: np.ndarray, n_threads: int) -> SVD:
