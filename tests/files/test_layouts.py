@@ -118,6 +118,11 @@ def test_roles(write, text, columns):
     assert find_layout(write(text)).columns == columns
 
 
+def test_ids_that_are_usual_names_do_not_hide_rows(write):
+    assert rows(write("user,item\nplayer,game\nann,go\n")) == [["player", "game"], ["ann", "go"]]
+    assert len(rows(write("u1,i1\nu2,i2\nu3,i1\nplayer,game\n"))) == 4
+
+
 def test_the_layout_says_what_was_used(write):
     path = write("Title\nUser;Film;Score;Date\n1;2;3,5;31.01.2024\n;2;4;01.02.2024\n")
     _, layout = read_with_layout(path, skip_missing=True)

@@ -15,10 +15,9 @@ from matfac.data.roles import EARLIEST_EPOCH, ROLES, find_roles
 from matfac.files.dates import find_date_format, is_date
 from matfac.files.delimited import DelimitedText, EmptyFileError
 from matfac.files.formats import open_source
-from matfac.files.numbers import find_decimal, is_missing, is_number
+from matfac.files.numbers import find_decimal, is_missing, is_number, mostly_numbers
 from matfac.files.options import TextOptions
 from matfac.files.parts import Paths, list_parts
-from matfac.files.sniffing import mostly_numbers
 from matfac.files.sources import Source
 
 

@@ -17,10 +17,9 @@ from matfac.data.id_spelling import as_text
 from matfac.data.roles import is_label_name
 from matfac.files.delimited import DelimitedText
 from matfac.files.formats import MatrixMarket, Parquet, open_source
-from matfac.files.numbers import is_missing, parse_numbers
+from matfac.files.numbers import is_missing, mostly_numbers, parse_numbers
 from matfac.files.options import TextOptions
 from matfac.files.parts import ending_of, list_parts, open_bytes
-from matfac.files.sniffing import mostly_numbers
 from matfac.files.sources import Source
 from matfac.files.spreadsheet import restore
 from matfac.runtime.memory import require_memory

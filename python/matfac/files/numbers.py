@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,11 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return _MISSING_CELL.match(cell) is not None
+
+
+def mostly_numbers(cells: Collection[str]) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)]
+    return 2 * sum(map(is_number, present)) > len(present)
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from matfac.data.roles import is_label_name, role_of
+from matfac.data.roles import role_of
 from matfac.files.dialect import Dialect
-from matfac.files.numbers import is_missing, is_number
+from matfac.files.headers import looks_like_header
+from matfac.files.numbers import is_number, mostly_numbers
 from matfac.files.options import TextOptions
 
 # The rarer a character is inside fields, the earlier it comes.
@@ -58,7 +59,10 @@ def sniff(text: str, options: TextOptions, known: Collection[str] = ()) -> Head 
     if not (rows := splits[dialect]):
         return None
     titles, notes = _count_titles(rows) if options.skip_rows is None else (0, 0)
-    has_header = _looks_like_header(rows[titles:]) if options.header is None else options.header
+    has_header = options.header
+    if has_header is None:
+        first, *body = rows[titles:]
+        has_header = looks_like_header(first.cells, _cells_of(body, _usual_width(body or rows)[0]))
     if has_header:
         return _head(dialect, rows[titles:], text)
     rows, doubt = rows[notes:], None
@@ -70,33 +74,43 @@ def sniff(text: str, options: TextOptions, known: Collection[str] = ()) -> Head 
             " False (--header, --no-header)"
         )
     width = _usual_width(rows)[0]
-    data = [row.cells for row in rows if len(row.cells) == width]
+    data = _cells_of(rows, width)
     return Head(dialect, None, rows[0].line, data, width, rows[0].line, doubt)
 
 
 def _named_header(rows: list[Row], known: Collection[str], reach: int) -> int | None:
-    """Find the last row before the data that has usual names and is as wide as the data."""
-    found = None
+    """Find a row above the data that has usual names and is about as wide as the data."""
     for at, row in enumerate(rows[:reach]):
-        cells, width = _header_cells(row.cells)[:200], _usual_width(rows[at + 1 :] or [row])[0]
-        roles = {cell if cell in known else role_of(cell) for cell in cells} - {None}
-        if len(roles) >= 2 and not any(is_number(cell) and cell not in known for cell in cells):
-            fits = abs(len(row.cells) - width) <= 1 or len(rows) < at + 4
-            found = at if fits and (found is None or cells != rows[found].cells) else found
-        elif found is not None or (at > 0 and len(row.cells) == width and _is_data(row.cells)):
+        width = _usual_width(rows[at + 1 :] or [row])[0]
+        fits = abs(len(row.cells) - width) <= 1 or len(rows) < at + 4
+        if fits and _has_usual_names(row.cells, known):
+            below = rows[at + 1].cells if at + 1 < len(rows) else []
+            is_title = len(row.cells) != width == len(below) and _has_usual_names(below, known)
+            return at + is_title
+        # Titles may be as wide as the table, but only the first lines get the benefit of that doubt.
+        is_full = len(row.cells) == width and all(row.cells[:3]) and not _is_remark(row.cells[0])
+        if is_full and at > (0 if any(map(is_number, row.cells)) else 1):
             break
-    return found
+    return None
 
 
-def _is_data(cells: list[str]) -> bool:
-    """Tell a row of the table from a title of the same width, such as "Exported,2024,"."""
-    is_remark = cells[0].endswith(":") or _COMMENT.match(cells[0]) is not None
-    return all(cells[:3]) and any(map(is_number, cells)) and not is_remark
+def _has_usual_names(cells: list[str], known: Collection[str]) -> bool:
+    names = _header_cells(cells)[:200]
+    roles = {name if name in known else role_of(name) for name in names} - {None}
+    return len(roles) >= 2 and not any(is_number(name) and name not in known for name in names)
+
+
+def _is_remark(cell: str) -> bool:
+    return cell.endswith(":") or _COMMENT.match(cell) is not None
 
 
 def _header_cells(cells: list[str]) -> list[str]:
     """Drop the mark from a header that is written as a comment."""
     return [cells[0].removeprefix("# "), *cells[1:]]
+
+
+def _cells_of(rows: list[Row], width: int) -> list[list[str]]:
+    return [row.cells for row in rows if len(row.cells) == width]
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, float]:
@@ -114,7 +128,7 @@ def _choose_dialect(splits: dict[Dialect, list[Row]]) -> list[Dialect]:
     scores = {}
     for dialect, rows in splits.items():
         width, share = _usual_width(rows) if rows else (0, 0)
-        cells = [cell for row in rows if len(row.cells) == width for cell in row.cells[:50]]
+        cells = [cell for row in _cells_of(rows, width) for cell in row[:50]]
         is_padding = all(row.cells[0].endswith((",", ";")) for row in rows[-3:])
         if width > 1 and share >= 0.5 and not is_padding:
             scores[dialect] = share >= 0.8, 10 * sum(map(is_number, cells)) * width > len(cells)
@@ -137,7 +151,7 @@ def _count_titles(rows: list[Row]) -> tuple[int, int]:
     Only a header below it shows that a sparse row is a title, and not a broken row of data.
     """
     width = _usual_width(rows)[0]
-    has_numbers = mostly_numbers([row.cells[0] for row in rows if len(row.cells) == width])
+    has_numbers = mostly_numbers([cells[0] for cells in _cells_of(rows, width)])
     titles = notes = 0
     for row, below in itertools.pairwise(rows[:_HEADER_WITHIN]):
         is_lone = width > 1 and not any(row.cells[1:]) and not is_number(row.cells[0])
@@ -150,69 +164,11 @@ def _count_titles(rows: list[Row]) -> tuple[int, int]:
     return titles, notes
 
 
-def _looks_like_header(rows: list[Row]) -> bool | None:
-    """Tell whether the first row differs in kind from the rest, or None if nothing shows."""
-    first, width = rows[0].cells, _usual_width(rows[1:] or rows)[0]
-    body = [row.cells for row in rows[1:] if len(row.cells) == width]
-    if not body:
-        return not any(map(is_number, first)) and None
-    columns = list(zip(first, zip(*body, strict=True), strict=False))[:200]
-    numeric = [name for name, cells in columns if mostly_numbers(cells) and not is_missing(name)]
-    if width > 1 and all(first[1:]) and is_label_name(first[0]) and _has_corner(first, body):
-        return True
-    if numeric:
-        return not any(map(is_number, numeric)) or _numbers_columns(first, body)
-    shapes = [(_shape(name), set(map(_shape, cells))) for name, cells in columns]
-    if any(name in cells for name, cells in columns) or any("9" in s and s in o for s, o in shapes):
-        return False
-    return any(len(others) == 1 and "9" in min(others) for _, others in shapes) or None
-
-
-def _has_corner(first: list[str], body: list[list[str]]) -> bool:
-    """Tell whether a first cell that is empty, or named like an id, stands above row labels."""
-    labels = [row[0] for row in body]
-    if not all(labels) or len(set(labels)) < len(labels):
-        return False
-    if not mostly_numbers(labels):
-        return not first[0] or not any(map(is_number, first))
-    # Above numbers, an empty cell may be a missing number. A pivot table's labels are sorted.
-    is_index = labels[0] in ("0", "1") and _counts_up(labels)
-    return bool(first[0]) or is_index or (_ascends(labels) and _ascends(first[1:]))
-
-
-def _ascends(cells: list[str]) -> bool:
-    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 20]
-    return len(numbers) == len(cells) > 2 and all(a < b for a, b in itertools.pairwise(numbers))
-
-
-def _numbers_columns(first: list[str], body: list[list[str]]) -> bool:
-    """Recognise a header that counts: 0, 1, 2 above fractions, or years."""
-    names = first if is_number(first[0]) else first[1:]
-    if len(names) < 3 or not _counts_up(names):
-        return False
-    has_fractions = all(not "".join(row[-len(names) :]).isdigit() for row in body)
-    return (names[0] == "0" and has_fractions) or (names != first and 1800 < int(names[0]) < 2200)
-
-
-def _counts_up(cells: list[str]) -> bool:
-    start = int(cells[0]) if re.fullmatch(r"[0-9]{1,9}", cells[0]) else -1
-    return cells == [str(start + step) for step in range(len(cells))]
-
-
-def _shape(cell: str) -> str:
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell))
-
-
-def mostly_numbers(cells: Collection[str]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(is_number, present)) > len(present)
-
-
 def _head(dialect: Dialect, rows: list[Row], text: str) -> Head:
     """Take the first row as the header, and fit its names to the rows below."""
     first, *body = rows
     width = _usual_width(body or rows)[0]
-    data = [row.cells for row in body if len(row.cells) == width]
+    data = _cells_of(body, width)
     names = _header_cells(first.cells)
     if dialect.sep == " " and names[0] == "#":
         names = names[1:]
@@ -224,5 +180,5 @@ def _head(dialect: Dialect, rows: list[Row], text: str) -> Head:
         names = [""] * (width == len(names) + 1) + names  # R gives row labels no name
     while len(names) > width and not names[-1]:
         names = names[:-1]
-    data = [row.cells for row in body if len(row.cells) == len(names)]
+    data = _cells_of(body, len(names))
     return Head(dialect, names, first.next_line, data, len(names), first.line)

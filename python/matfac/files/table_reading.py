@@ -84,8 +84,8 @@ def read_id_list(path: Paths, role: str = "item", encoding: str | None = None) -
 def _listed_in_table(source: Source, role: str) -> list[str]:
     # The first row is a header only if it names ids, since a lost id would unblock an item.
     if isinstance(source, DelimitedText):
-        sep = source.sep
-        options = TextOptions("," if sep == " " else sep, False, source.encoding, skip_rows=0)
+        sep = source.sep if source.sep in ("\t", ";") else ","
+        options = TextOptions(sep, header=False, encoding=source.encoding, skip_rows=0)
         source = DelimitedText(source.path, options)
         source.pad_short_rows = True
     names = source.names if source.has_header else [source.sample(int(n))[0] for n in source.names]
