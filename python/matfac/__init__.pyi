@@ -1,6 +1,7 @@
 from . import linalg as linalg
 from . import plot as plot
 from . import text as text
+from .data.demo import demo_ratings as demo_ratings
 from .data.ids import UnknownIdError as UnknownIdError
 from .data.interactions import Interactions as Interactions
 from .decomposition.ica import ICA as ICA

@@ -5,7 +5,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -38,6 +38,16 @@ def check_writable(path: PathLike) -> None:
     """Raise now the OSError that writing to `path` would raise later."""
     if not _is_stream(path):
         _create_beside(Path(path).resolve(), path).unlink()
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse outputs that cannot be written, or that would replace an input or one another."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if Path(path).resolve() in taken and not _is_stream(path):
+            raise ValueError(f"writing {path} would replace another file of this job")
+        check_writable(path)
+        taken.add(Path(path).resolve())
 
 
 def _is_stream(path: PathLike) -> bool:
