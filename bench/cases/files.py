@@ -1,5 +1,9 @@
 """Reading ratings from files, and the commands from a file to every user's top ten."""
 
+import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,10 +15,10 @@ import pyarrow.parquet as pq
 
 import matfac as mf
 from bench import inputs
-from bench.harness import OURS, Result, case, race
+from bench.harness import OURS, THREADS, Result, case, race
 from matfac.storage.atomic import atomic_path
 
-PANDAS = "pandas"
+SCRIPT = Path(__file__).parents[1] / "implicit_script.py"
 
 
 def ratings_file(shape: str, ending: str, text_ids: bool = False) -> Path:
@@ -57,8 +61,71 @@ def read_csv() -> Iterator[Result]:
         path = ratings_file("ml10m", ".csv", text_ids)
         sides = {
             OURS: lambda path=path: _with_matfac(path),
-            PANDAS: lambda path=path: _with_pandas(path, "c"),
+            "pandas": lambda path=path: _with_pandas(path, "c"),
             "pandas, pyarrow engine": lambda path=path: _with_pandas(path, "pyarrow"),
         }
         job = f"10M-row CSV with {'text' if text_ids else 'integer'} ids to numbered events"
         yield race(job, sides, "distinct ids", float)
+
+
+def _plays() -> tuple[Path, pd.DataFrame]:
+    """Return a CSV of play counts in random order, and the 100,000 pairs that it leaves out."""
+    cells, path = inputs.counts("ml10m").tocoo(), inputs.cache_dir() / "plays-ml10m.csv"
+    plays = pa.table({"user": cells.row, "item": cells.col, "plays": cells.data})
+    order = np.random.default_rng(0).permutation(len(plays))
+    if not path.exists():
+        _write(plays.take(order[100_000:]), path)
+    return path, plays.take(order[:100_000]).to_pandas()
+
+
+def _run(*arguments: object) -> bytes:
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+
+@case("commands")
+def commands() -> Iterator[Result]:
+    (source, held_out), rank, passes = _plays(), 64, 15
+    with tempfile.TemporaryDirectory() as folder:
+        model, top = Path(folder, "model.npz"), Path(folder, "top.parquet")
+
+        def ours() -> None:
+            settings = ["--rank", rank, "--max-iter", passes, "--tol", 0, "--threads", THREADS]
+            _run("-m", "matfac", "train", source, "-o", model, *settings)
+            _run("-m", "matfac", "recommend", model, "-n", 10, "-o", top, "--threads", THREADS)
+
+        def script() -> None:
+            _run(SCRIPT, source, model, top, rank, passes, THREADS)
+
+        yield race(
+            f"CSV to a model and every top-10 in Parquet, rank {rank}, {passes} passes",
+            {OURS: ours, "pandas and implicit": script},
+            "share of held-out pairs listed",
+            lambda _: (
+                len(pd.read_parquet(top).merge(held_out, on=["user", "item"])) / len(held_out)
+            ),
+        )
+
+
+@case("train-memory")
+def train_memory() -> Iterator[Result]:
+    source = ratings_file("netflix", ".parquet")
+    with tempfile.TemporaryDirectory() as folder:
+        # The child reports its own peak, since the system's figure for it would include ours.
+        report = "print(Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
+        program = (
+            "import atexit; from pathlib import Path; from matfac.cli.app import main;"
+            f" atexit.register(lambda: {report}); main()"
+        )
+        start = time.perf_counter()
+        kilobytes = _run("-c", program, "train", source, "-o", Path(folder, "m")).split()[-1]
+        yield Result(
+            "matfac train on 100M ratings in Parquet",
+            seconds={OURS: time.perf_counter() - start},
+            megabytes={OURS: int(kilobytes) * 1024 / 1e6},
+        )
+
+
+@case("help", quick=True)
+def help_text() -> Iterator[Result]:
+    yield race("matfac --help", {OURS: lambda: _run("-m", "matfac", "--help")}, repeats=5)

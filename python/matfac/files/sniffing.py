@@ -87,7 +87,7 @@ def _named_header(rows: list[Row], known: Collection[str], reach: int) -> int | 
             below = rows[at + 1].cells if at + 1 < len(rows) else []
             is_title = len(row.cells) != width == len(below) and _has_usual_names(below, known)
             return at + is_title
-        # Titles may be as wide as the table, but only the first lines get the benefit of that doubt.
+        # Titles may be as wide as the table, but only the first lines may be such titles.
         is_full = len(row.cells) == width and all(row.cells[:3]) and not _is_remark(row.cells[0])
         if is_full and at > (0 if any(map(is_number, row.cells)) else 1):
             break
