@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from matfac import linalg
+from matfac.linalg.signs import leading_signs
 
 TEXTBOOK = [[1, -2, 3], [2, -5, 12], [0, 2, -10]]
 RANK_THREE = [[1, 1, 1, 1, 0], [1, 0, 1, 0, 1], [1, 1, 0, 1, 0], [1, 0, 1, 0, 1]]
@@ -139,3 +140,11 @@ def test_low_rank_reports_its_least_error(matrix, rank):
 def test_bad_input_names_its_cause(name, matrix, cause):
     with pytest.raises(ValueError, match=cause):
         CALLS[name](matrix)
+
+
+@pytest.mark.parametrize("position", [0, 2500, -1])
+def test_signs_of_long_vectors(position):
+    vectors = np.random.default_rng(0).random((5001, 3)) - 0.5
+    vectors[position] = [2, -2, 2]
+    assert_array_equal(leading_signs(vectors.T), [1, -1, 1])
+    assert_signed(linalg.svd(vectors).Vh)

@@ -23,7 +23,7 @@ def leading_signs(vectors: np.ndarray) -> np.ndarray:
 def _along_rows(extreme: np.ufunc, vectors: np.ndarray) -> np.ndarray:
     """Reduce each row. NumPy is slow down a few long columns, so those are first folded wide."""
     count, size = vectors.shape
-    if not vectors.flags.f_contiguous or size < _FOLD**2:
+    if not (count and vectors.flags.f_contiguous and size >= _FOLD**2):
         return extreme.reduce(vectors, axis=1)
     folded = extreme.reduce(vectors.T[: size - size % _FOLD].reshape(-1, _FOLD, count))
     return extreme(extreme.reduce(folded), extreme.reduce(vectors[:, -_FOLD:], axis=1))
