@@ -122,7 +122,7 @@ def test_scatter_matrix_matches_numpy(shape, dtype):
 
 @pytest.mark.parametrize(("dtype", "width"), [("f", 16), ("d", 8), ("d", 16)])
 def test_fused_step_matches_two_products(dtype, width):
-    matrix = sp.random_array((3000, 50), density=0.03, rng=0, dtype=dtype)
+    matrix = sp.random_array((6000, 50), density=0.03, rng=0, dtype=dtype)
     start = np.random.default_rng(0).random((50, width), dtype)
     blocks = [start.copy(), start.copy()]
     for n_threads, block in zip((1, 3), blocks, strict=True):

@@ -20,6 +20,7 @@ from matfac.spectral.orthogonal import resolution, roughly_orthonormal
 from matfac.training.loop import Record, Solver, run_passes
 
 _MOST_RESTARTS = 1000
+_SHARED_CELLS = 1_000_000
 
 
 def basis_size(rank: int, width: int) -> int:
@@ -66,7 +67,7 @@ class _Run(Solver):
     ) -> None:
         self._matrix, self._rank, self._width, self._tol = matrix, rank, width, tol
         self._random, self._largest_locked = random, largest_locked
-        self._threads, self._eps = matrix.n_threads, float(np.finfo(matrix.dtype).eps)
+        self._eps = float(np.finfo(matrix.dtype).eps)
         self._first, self._size, self._capacity = locked.shape[1], 0, basis_size(rank, width)
         # An odd number of cache lines in a row spreads a block of columns over the cache sets.
         line = padded_width(1, matrix.dtype)
@@ -78,6 +79,12 @@ class _Run(Solver):
         self._next = self._noise()
         self._orthogonalise(0)
         self.is_done = False
+
+    @property
+    def _threads(self) -> int:
+        """Work on a small basis is over before a second thread could help."""
+        is_small = len(self._columns) * (self._first + self._size) < _SHARED_CELLS
+        return 1 if is_small else self._matrix.n_threads
 
     def run_pass(self, index: int) -> Record:
         if index:

@@ -13,7 +13,7 @@ from matfac.spectral.operators import LinearMap, SparseCentred, Transposed
 Step = Callable[[np.ndarray], object]
 
 _CACHED_BYTES = 4 << 20  # a block up to this size can take scattered writes
-_ENTRIES_FOR_A_SLAB = 10  # for each column, to pay for clearing and adding up its partial sums
+_ENTRIES_FOR_A_SLAB = 20  # for each column, to pay for clearing and adding up its partial sums
 _MOST_SLABS = 32
 
 
