@@ -138,7 +138,7 @@ def _columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
 
 def _encodings(column: pd.Series) -> list[Encoding]:
     name, column = str(column.name), column.infer_objects()
-    if column.dtype.kind not in "biufM":
+    if column.dtype.kind not in "biufmM":
         counts = _labels(column).value_counts()
         # A label that one id alone carries says nothing about any other.
         shared = np.sort(counts.index[counts > 1].to_numpy(object))
@@ -147,7 +147,9 @@ def _encodings(column: pd.Series) -> list[Encoding]:
     levels = np.unique(numbers)
     if len(levels) < 2:
         return []
-    slope = Slope(name, *map(float, [levels[0], levels[-1], numbers.mean(), numbers.std()]))
+    unit = np.abs(levels).max()  # keeps the squares of huge and tiny numbers in range
+    moments = unit * np.mean(numbers / unit), unit * np.std(numbers / unit)
+    slope = Slope(name, *map(float, [levels[0], levels[-1], *moments]))
     if len(levels) == 2:
         return [slope]
     if len(levels) > _MAX_LEVELS:
@@ -161,7 +163,9 @@ def _numbers(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
     present = column.dropna().infer_objects()
     if present.dtype.kind == "M":
-        present = (pd.to_datetime(present, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        present = pd.to_datetime(present, utc=True) - pd.Timestamp(0, tz="UTC")
+    if present.dtype.kind == "m":
+        present = present.dt.total_seconds()
     rows = present.index.to_numpy(np.int64)
     numbers = pd.to_numeric(present, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     if (bad := ~np.isfinite(numbers)).any():
@@ -176,5 +180,6 @@ def _labels(column: pd.Series) -> pd.Series:
     """Return each distinct label of each row, as text, indexed by the row."""
     text = column.astype(object).explode().dropna().astype(str)
     labels = text.str.split("|").explode().astype(str).str.strip().rename("label")
-    labels = labels[labels != ""]
+    # pandas turns whole numbers into floats beside a missing value.
+    labels = labels[labels != ""].str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     return labels[~labels.reset_index().duplicated().to_numpy()]

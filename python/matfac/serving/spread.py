@@ -15,7 +15,7 @@ from matfac.storage.stored import Stored
 
 @dataclass(frozen=True, eq=False)
 class SideSpread(Stored):
-    """Two numbers for each id of training, and last of all for any other id.
+    """Two numbers for each id of training, then for other ids with features and without.
 
     `noises` multiply the noise variance. `variances` are the posterior variances of the id's
     scores, averaged over the other side.
@@ -26,7 +26,8 @@ class SideSpread(Stored):
     variances: np.ndarray
 
     def at(self, current: IdIndex, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        codes = trained_codes(self.ids, current, codes)
+        """Codes beyond those of `current` are newcomers, whose features came with the query."""
+        codes = np.where(codes < len(current), trained_codes(self.ids, current, codes), -2)
         return self.noises[codes], self.variances[codes]
 
 

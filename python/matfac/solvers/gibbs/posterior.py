@@ -37,14 +37,15 @@ class Posterior:
         if self.data.ordinal:
             scaling = replace(scaling, offset=0.0, scale=1.0)
         variance = float(np.sum(self.shares[0] * self.average.variances[0]))
-        spread = Spread(self._spread(0), self._spread(1), self.sums.mean("noise"), variance)
         time = self._time_effects(scaling.scale)
-        noise = spread.noise * self._typical_noise(0) * self._typical_noise(1)
+        noise = self.sums.mean("noise") * self._typical_noise(0) * self._typical_noise(1)
         noise += time.timeless_variance if time else 0.0
         # Half of a score's variance comes from the side that a fold-in takes as known.
         fold_in_noise = noise + variance / 2
         priors = [self._prior(side, fold_in_noise) for side in (0, 1)]
         users, items = (as_side(self._all_rows(s, priors[s]), scaling.scale) for s in (0, 1))
+        spreads = [self._spread(side, priors[side]) for side in (0, 1)]
+        spread = Spread(spreads[0], spreads[1], self.sums.mean("noise"), variance)
         return scaling.wrap(
             self.history,
             users,
@@ -57,6 +58,10 @@ class Posterior:
 
     def _rows(self, side: int) -> np.ndarray:
         return self.average.scores.stacks[side][: len(self.shares[side])]
+
+    def _squares(self, side: int) -> np.ndarray:
+        """Return the mean square of what multiplies each coordinate of the other side's rows."""
+        return np.append(1, weighted_mean(self._rows(side)[:, 1:] ** 2, self.shares[side]))
 
     def _all_rows(self, side: int, prior: RowPrior) -> np.ndarray:
         design = self.chains[side].design
@@ -93,12 +98,11 @@ class Posterior:
         coefficients = self.average.scores.stacks[side][len(rows) :]
         means = times(design.columns.transpose(self.n_threads), coefficients, self.n_threads)
         scatter = weighted_mean((rows - means) ** 2, shares)
-        squares = weighted_mean(self._rows(1 - side) ** 2, self.shares[1 - side])
         counts, kinds = np.unique(self.data.targets[side].row_counts(), return_inverse=True)
-        precisions = counts[:, None] * np.append(1, squares[1:]).clip(1e-8) / noise
+        precisions = counts[:, None] * self._squares(1 - side).clip(1e-8) / noise
         variances, count_shares = np.ones(rows.shape[1]), np.bincount(kinds, shares)
         for _ in range(20):
-            kept = weighted_mean(1 - 1 / (1 + precisions * variances), count_shares)
+            kept = weighted_mean(1 / (1 + 1 / (precisions * variances)), count_shares)
             variances = np.sqrt(variances * scatter / kept).clip(1e-8)
         return variances
 
@@ -108,16 +112,21 @@ class Posterior:
     def _typical_noise(self, side: int) -> float:
         return float(np.sum(self.shares[side] * self._noises(side)))
 
-    def _spread(self, side: int) -> SideSpread:
-        """An id without ratings is as uncertain as the others are different."""
-        ids, rated = (self.history.users, self.history.items)[side], self.chains[side].design.rated
-        own, other = (weighted_mean(self._rows(s) ** 2, self.shares[s]) for s in (side, 1 - side))
+    def _spread(self, side: int, prior: RowPrior) -> SideSpread:
+        """An id without ratings is as uncertain as the others are far from what it is given."""
+        design, rows, shares = self.chains[side].design, self._rows(side), self.shares[side]
         known = self.average.variances[side]
-        unknown = np.sum(self.shares[side] * known) + own[0] + np.sum(own[1:] * other[1:])
-        noises = np.full(len(ids) + 1, self._typical_noise(side), np.float32)
-        variances = np.full(len(ids) + 1, unknown, np.float32)
-        noises[rated], variances[rated] = self._noises(side), known
-        return SideSpread(ids, noises, variances)
+        from_features = prior.unrated_rows(design.features, self.n_threads)[design.rated]
+        described, unknown = (
+            np.sum(shares * known)
+            + np.sum(weighted_mean(misses**2, shares) * self._squares(1 - side))
+            for misses in (rows - from_features, rows)
+        )
+        has_features = np.append(design.features.row_counts() > 0, [True, False])
+        variances = np.where(has_features, described, unknown).astype(np.float32)
+        noises = np.full_like(variances, self._typical_noise(side))
+        noises[design.rated], variances[design.rated] = self._noises(side), known
+        return SideSpread(prior.ids, noises, variances)
 
     def _time_effects(self, scale: float) -> TimeEffects | None:
         if not (time := self.data.time):
