@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas  # noqa: F401  (imported ahead, so that no side is timed importing it)
 import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
@@ -38,9 +39,8 @@ class Trained:
     def mean_score(self, codes: np.ndarray) -> float:
         """Return the mean score of some users' lists, which is greatest for exact ones."""
         rows = np.arange(0, len(codes), 37)
-        return float(
-            np.einsum("uk,unk->", self.users[rows], self.items[codes[rows]], dtype=float)
-        ) / (len(rows) * N)
+        scores = np.einsum("uk,unk->un", self.users[rows], self.items[codes[rows]], dtype=float)
+        return float(scores.mean())
 
 
 def _train(label: str, model: Any, matrix: Any) -> Trained:
@@ -79,11 +79,21 @@ def _irspack(trained: Trained) -> Any:
     return peer
 
 
+def _implicit_sides(run: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
+    """implicit asks for one BLAS thread, but its scoring can gain from more."""
+
+    def on_one_blas_thread() -> Any:
+        with threadpool_limits(1, "blas"):
+            return run()
+
+    return {"implicit": run, "implicit, one BLAS thread": on_one_blas_thread}
+
+
 def _our_lists(trained: Trained) -> Callable[[], np.ndarray]:
     return lambda: np.reshape(trained.cold().recommend_batch(n=N, min_count=0)["item"], (-1, N))
 
 
-def _all_lists(trained: Trained) -> Result:
+def _all_lists(trained: Trained, repeats: int) -> Result:
     import faiss
     from irspack.utils.id_mapping import retrieve_recommend_from_score
 
@@ -109,12 +119,13 @@ def _all_lists(trained: Trained) -> Result:
         index.add(trained.items)
         return index.search(trained.users, N)[1]
 
-    sides = {OURS: _our_lists(trained), "implicit": by_implicit, "irspack": by_irspack}
+    sides = {OURS: _our_lists(trained), **_implicit_sides(by_implicit), "irspack": by_irspack}
     sides["Faiss (keeps seen items)"] = by_faiss
-    return race(f"top-10 for every user, {trained.label}", sides, "mean score", trained.mean_score)
+    job = f"top-10 for every user, {trained.label}"
+    return race(job, sides, "mean score", trained.mean_score, repeats)
 
 
-def _evaluation(trained: Trained) -> Result:
+def _evaluation(trained: Trained, repeats: int) -> Result:
     from implicit.evaluation import ranking_metrics_at_k
     from irspack import Evaluator
 
@@ -122,14 +133,14 @@ def _evaluation(trained: Trained) -> Result:
     metrics = [f"{name}@{N}" for name in ("precision", "recall", "map", "ndcg")]
     sides = {
         OURS: lambda: mf.evaluate(trained.cold(), trained.test, metrics)[f"ndcg@{N}"],
-        "implicit": lambda: ranking_metrics_at_k(
+        **_implicit_sides(lambda: ranking_metrics_at_k(
             implicit_model, trained.seen, trained.held_out, N, False, THREADS
-        )["ndcg"],
+        )["ndcg"]),
         "irspack": lambda: Evaluator(trained.held_out, cutoff=N, n_threads=THREADS).get_score(
             irspack_model
         )["ndcg"],
     }
-    return race(f"ranking evaluation, {trained.label}", sides, "NDCG@10", float)
+    return race(f"ranking evaluation, {trained.label}", sides, "NDCG@10", float, repeats)
 
 
 def _single_calls(trained: Trained) -> Result:
@@ -138,15 +149,16 @@ def _single_calls(trained: Trained) -> Result:
     trained.model.recommend(0, N, min_count=0)
     sides = {
         OURS: lambda: np.array([trained.model.recommend(u, N, min_count=0)[0] for u in users]),
-        "implicit": lambda: np.array([peer.recommend(u, rows[u], N)[0] for u in users]),
+        **_implicit_sides(lambda: np.array([peer.recommend(u, rows[u], N)[0] for u in users])),
     }
     job = f"{_SINGLE_CALLS:,} recommend calls, {trained.label}"
     return race(job, sides, "mean score", trained.mean_score)
 
 
-def _races(trained: Trained) -> Iterator[Result]:
-    for run in (_all_lists, _evaluation, _single_calls):
-        yield run(trained)
+def _races(trained: Trained, repeats: int = 3) -> Iterator[Result]:
+    yield _all_lists(trained, repeats)
+    yield _evaluation(trained, repeats)
+    yield _single_calls(trained)
 
 
 @case("serving-implicit")
@@ -167,7 +179,7 @@ def real_check_ins() -> Iterator[Result]:
     events = mf.read_interactions(inputs.data_path("gowalla/train.csv.gz"))
     users, items = events.users.codes(), events.items.codes()
     matrix = sp.coo_matrix((np.ones(len(events), np.float32), (users, items)))
-    yield from _races(_train("ImplicitALS(128), Gowalla", mf.ImplicitALS(128), matrix))
+    yield from _races(_train("ImplicitALS(128), Gowalla", mf.ImplicitALS(128), matrix), repeats=1)
 
 
 @case("serving-reference", quick=True)

@@ -183,3 +183,12 @@ def test_concurrent_calls_with_different_filters():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(is_right, range(400)))
+
+
+def test_default_lists_hold_no_films_with_a_few_ratings(data_dir):
+    ratings = mf.read_interactions(data_dir / "ml-latest-small/ratings.csv")
+    counts = ratings.to_frame().item.value_counts()
+    model = mf.Baseline(reg=1).fit(ratings)
+    assert counts[model.recommend_batch(min_count=0).item].min() < 5
+    assert counts[model.recommend_batch().item].min() >= 10
+    assert counts[model.similar_items(1).items].min() >= 10
