@@ -133,9 +133,11 @@ def _evaluation(trained: Trained, repeats: int) -> Result:
     metrics = [f"{name}@{N}" for name in ("precision", "recall", "map", "ndcg")]
     sides = {
         OURS: lambda: mf.evaluate(trained.cold(), trained.test, metrics)[f"ndcg@{N}"],
-        **_implicit_sides(lambda: ranking_metrics_at_k(
-            implicit_model, trained.seen, trained.held_out, N, False, THREADS
-        )["ndcg"]),
+        **_implicit_sides(
+            lambda: ranking_metrics_at_k(
+                implicit_model, trained.seen, trained.held_out, N, False, THREADS
+            )["ndcg"]
+        ),
         "irspack": lambda: Evaluator(trained.held_out, cutoff=N, n_threads=THREADS).get_score(
             irspack_model
         )["ndcg"],

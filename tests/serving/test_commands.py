@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import matfac as mf
-from matfac.cli.commands import recommend
+from matfac.cli.commands import recommend, similar
 
 RATINGS = pd.DataFrame(
     {
@@ -32,6 +32,16 @@ def test_all_users_are_written_in_parts(model, tmp_path, monkeypatch):
     recommend.recommend(tmp_path / "m.matfac", n=2, output=tmp_path / "top.parquet")
     written = pd.read_parquet(tmp_path / "top.parquet")
     assert written.values.tolist() == model.recommend_batch(n=2).values.tolist()
+
+
+def test_an_output_never_replaces_an_input(model, tmp_path):
+    path, stock = tmp_path / "m.matfac", tmp_path / "stock.csv"
+    stock.write_text("tea\n")
+    with pytest.raises(ValueError, match="would replace"):
+        recommend.recommend(path, allow=stock, output=stock)
+    with pytest.raises(ValueError, match="would replace"):
+        similar.similar(path, "jam", block=stock, output=stock)
+    assert stock.read_text() == "tea\n"
 
 
 def test_chosen_users_with_filters(model, cli, tmp_path):

@@ -27,9 +27,10 @@ def recommend(
 ) -> None:
     """List the best items for some users, or for all."""
     from matfac.files.tables import check_table_path, read_id_list, write_table
+    from matfac.storage.atomic import check_outputs
 
-    if output:
-        check_table_path(output)
+    check_outputs([output], [model, users, allow, block])
+    check_table_path(output)
     recommender = shared.load_recommender(model, threads)
     options = shared.read_filters(min_count, allow, block)
     options |= {"exclude_seen": exclude_seen, "unknown": unknown}

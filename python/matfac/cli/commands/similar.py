@@ -21,7 +21,9 @@ def similar(
     import numpy as np
 
     from matfac.files.tables import write_table
+    from matfac.storage.atomic import check_outputs
 
+    check_outputs([output], [model, allow, block])
     given = [raw_id for raw_id in (item_id, item, user) if raw_id is not None]
     if len(given) != 1:
         raise ValueError("name one item, or one user with --user")
