@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "common/eigen.hpp"
 
@@ -14,6 +15,30 @@ inline constexpr Index kLanes = Eigen::internal::packet_traits<T>::size;
 // Elements in a cache line. Padded rows hold whole lines, and so whole packets.
 template <class T>
 inline constexpr Index kLine = 64 / sizeof(T);
+
+// The argument of Eigen::internal::ptranspose. GCC warns that a packet's attributes are dropped.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"
+template <class T>
+struct PacketSquare : Eigen::internal::PacketBlock<Packet<T>, kLanes<T>> {};
+#pragma GCC diagnostic pop
+
+// One cache line, for formulas that apply to each element.
+template <class T>
+using Line = Eigen::Array<T, kLine<T>, 1>;
+template <class T>
+using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
+
+template <class T>
+EIGEN_ALWAYS_INLINE auto line_at(T* data) {
+  return Eigen::Map<ConstLike<T, Line<std::remove_const_t<T>>>>(data);
+}
+
+// base^exponent for positive bases, in far less code and time than Eigen's exact pow.
+template <class T>
+EIGEN_DONT_INLINE Line<T> power(const Line<T>& base, T exponent) {
+  return (base.log() * exponent).exp();
+}
 
 #if defined(EIGEN_VECTORIZE_AVX512) || EIGEN_ARCH_ARM64
 inline constexpr int kRegisters = 32;

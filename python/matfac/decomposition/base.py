@@ -74,17 +74,20 @@ def as_matrix(X: Any, *, sparse: bool = True, dtype: Any = FLOATS, **options: An
 
 def check_cells(
     matrix: Matrix, name: str = "X", *, allow_nan: bool = False, allow_negative: bool = True
-) -> None:
-    """Raise a ValueError with the position of the first cell that is infinite or not allowed."""
+) -> bool:
+    """Raise a ValueError with the position of the first cell that is infinite or not allowed.
+
+    Return whether there is no NaN.
+    """
     values = values_of(matrix)
     low, high = values.min(initial=0), values.max(initial=0)
     if np.isfinite([low, high]).all() and (allow_negative or low == 0):
-        return
+        return True
     is_bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
     if not allow_negative:
         is_bad |= values < 0
     if not is_bad.any():
-        return
+        return False
     first = int(is_bad.argmax())
     if isinstance(matrix, Csr):
         row, column = np.searchsorted(matrix.offsets, first, "right") - 1, matrix.columns[first]

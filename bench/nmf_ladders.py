@@ -1,0 +1,79 @@
+"""NMF's inputs, the one evaluator, and scikit-learn's loss at each pass count (cached)."""
+
+import functools
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from bench.inputs import cached, data_path
+
+LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 125, 150, 200)
+MARGIN = {"frobenius": 0.0005, "kullback-leibler": 0.002}
+# Solver and start. Multiplicative updates are scikit-learn's only solver for KL, and far behind
+# coordinate descent for the Frobenius loss.
+PEER_GRID = {
+    "frobenius": [("cd", "nndsvda"), ("cd", "random")],
+    "kullback-leibler": [("mu", "nndsvda"), ("mu", "random")],
+}
+
+
+@functools.cache
+def matrix(name: str) -> Any:
+    """Return a float64 input: "news", "faces", or the generated "dense" or "counts"."""
+    if name == "news":
+        data, indices, indptr, shape = cached("news-tfidf", _news)
+        return sp.csr_matrix((data, indices, indptr), tuple(shape))
+    if name == "faces":
+        with np.load(data_path("orl-faces/faces.npz")) as arrays:
+            return arrays["images"].reshape(400, -1) / 255
+    rng = np.random.default_rng(0)
+    if name == "dense":
+        means = rng.gamma(0.5, size=(5000, 30)) @ rng.gamma(0.5, size=(30, 2000))
+        return rng.poisson(means).astype(float)
+    from bench.workloads import counts
+
+    return counts((4000, 3000, 200_000)).astype(float)
+
+
+def _news() -> tuple[np.ndarray, ...]:
+    import pandas as pd
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    posts = pd.read_parquet(data_path("20newsgroups/posts.parquet")).text
+    X = TfidfVectorizer(min_df=5, max_df=0.95, stop_words="english").fit_transform(posts)
+    X.sort_indices()
+    return X.data, X.indices, X.indptr, np.array(X.shape)
+
+
+def loss(X: Any, W: np.ndarray, H: np.ndarray, beta_loss: str) -> float:
+    """Half the squared error, or the KL divergence with WH floored as scikit-learn floors it."""
+    W, H, X = W.astype(float), H.astype(float), sp.coo_array(X) if sp.issparse(X) else X
+    values = X.data if sp.issparse(X) else X[X > 0]
+    if beta_loss == "frobenius":
+        fitted = np.vdot(W.T @ W, H @ H.T) - 2 * np.vdot(X @ H.T, W)
+        return float(values @ values + fitted) / 2
+    if sp.issparse(X):
+        means = sum(w[X.row] * h[X.col] for w, h in zip(W.T.copy(), H, strict=True))
+    else:
+        means = (W @ H)[X > 0]
+    logs = np.log(values / np.maximum(means, np.finfo(np.float32).eps))
+    return float(values @ logs - values.sum() + W.sum(0) @ H.sum(1))
+
+
+def peer_ladder(name: str, rank: int, beta_loss: str, solver: str, init: str) -> np.ndarray:
+    """Return scikit-learn's loss at each rung. A rung continues from the one before."""
+    from sklearn.decomposition import NMF
+
+    def climb() -> tuple[np.ndarray]:
+        X, start, losses = matrix(name), {}, []
+        for passes in np.diff(LADDER, prepend=0):
+            model = NMF(rank, solver=solver, beta_loss=beta_loss, tol=0, random_state=0)
+            model.set_params(max_iter=passes, init="custom" if start else init)
+            with warnings.catch_warnings(action="ignore"):
+                start = {"W": model.fit_transform(X, **start), "H": model.components_}
+            losses.append(loss(X, start["W"], start["H"], beta_loss))
+        return (np.array(losses),)
+
+    return cached(f"nmf-ladder-{name}-{rank}-{beta_loss}-{solver}-{init}", climb)[0]

@@ -1,0 +1,61 @@
+"""The best W for fixed components. Each row is solved alone, from a start of its own."""
+
+import numpy as np
+
+from matfac.nmf.cells import Cells
+from matfac.nmf.factor import Factor
+from matfac.nmf.half import Half
+from matfac.nmf.row_by_row import RowByRow
+from matfac.nmf.rules import Extrapolated
+from matfac.runtime.memory import aligned_zeros
+
+# A row is done when a step gains this share of what all its steps have gained.
+SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
+E = dict(tol=1e-6, most=1.0, floor=1e-12)
+MOST_STEPS = 500
+
+
+def encode(cells: Cells, H: Factor, beta: float, l1: float, l2: float) -> Factor:
+    rows = aligned_zeros((cells.shape[0], H.rows.shape[1]), cells.dtype)
+    W = Factor(rows, H.rank, H.n_threads, l1, l2)
+    if cells.weights is None or (is_weighted := cells.weighted_rows()).all():
+        _solve(Half(cells, W, H, beta))
+        return W
+    # A complete row takes the same path whether or not others in its batch have gaps.
+    for weighted in (False, True):
+        if len(chosen := np.flatnonzero(is_weighted == weighted)):
+            rows[chosen] = encode(cells.take_rows(chosen, weighted=weighted), H, beta, l1, l2).rows
+    return W
+
+
+def _solve(half: Half) -> None:
+    W = half.own
+    if half.is_least_squares:
+        W.kernels.hals(W, *half.quadratic(), MOST_SWEEPS, SWEEP_TOLERANCE, 0.0, W.n_threads)
+    elif half.beta == 2 and not half.cells.sparse:
+        RowByRow(half, MOST_SWEEPS, SWEEP_TOLERANCE**0.5).update()
+    else:
+        _multiply_until_settled(half)
+
+
+def _multiply_until_settled(half: Half) -> None:
+    W, sums = half.own, half.other.column_sums
+    # Each component starts with an equal share of the row's total.
+    totals = half.cells.times(np.ones((half.cells.shape[1], 1)))
+    np.divide(totals / W.rank, sums, out=W.rows, where=sums > 0)
+    rule = Extrapolated(half)
+    gains, gained = np.zeros((2, len(W.rows)))
+    is_active = np.ones(len(W.rows), bool)
+    rule.momentum.gains, rule.momentum.active = gains, is_active.view(np.uint8)
+    rule.momentum.most, rule.momentum.floor = E["most"], E["floor"]
+    E["n"] = 0
+    for _ in range(MOST_STEPS):
+        E["n"] += is_active.mean()
+        E["last"] = _
+        rule.update()
+        gained += gains
+        is_active &= gains > E["tol"] * gained
+        if not is_active.any():
+            break
+    assert W.plain is not None
+    W.rows, W.plain = W.plain, None

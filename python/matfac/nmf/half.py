@@ -1,0 +1,110 @@
+"""The loss as a function of one factor, while the other stays fixed."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from matfac.nmf.cells import Cells
+from matfac.nmf.factor import Factor
+from matfac.runtime.memory import aligned_zeros
+from matfac.runtime.products import times
+
+
+@dataclass(eq=False)
+class Gradient:
+    """The gradient is `push` - `pull`, both non-negative. A `push` of one row stands for all."""
+
+    pull: np.ndarray | None
+    push: np.ndarray
+    losses: np.ndarray | None = None
+    active: np.ndarray | None = None
+
+
+@dataclass(eq=False)
+class Half:
+    """X ≈ own·otherᵀ under the beta divergence, or with `flipped` the same for Xᵀ."""
+
+    whole: Cells
+    own: Factor
+    other: Factor
+    beta: float
+    flipped: bool = False
+    _measured: Gradient | None = None
+
+    @property
+    def cells(self) -> Cells:
+        return self.whole.transposed if self.flipped else self.whole
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether all rows share one Gram matrix, so that the fitted values are never needed."""
+        return self.beta == 2 and self.whole.weights is None
+
+    def gradient(self, active: np.ndarray | None = None) -> Gradient:
+        """Return the divergence's gradient, for all rows or those marked in `active`."""
+        measured, self._measured = self._measured, None
+        if self.is_least_squares:
+            return Gradient(self._product(), self.unweighted_push())
+        return measured or self._visit(self._pull, None, active)
+
+    def divergence(self, keep_gradient: bool = False) -> float:
+        """Measure it cell by cell. The gradient can be kept for the next call that needs it."""
+        losses = np.zeros(len(self.own.rows))
+        gradient = self._visit(self._pull if keep_gradient else None, losses, None)
+        self._measured = gradient if keep_gradient else None
+        return max(float(losses.sum()), 0.0)
+
+    def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return b and G such that ½·wᵀGw - b[i]·w is row i's squared error, but for a constant.
+
+        With weights it is a bound that touches the error at the current rows: each cell gets the
+        largest weight, and a value moved toward its fit to make up for it.
+        """
+        if self.is_least_squares:
+            return self._product(), self.other.gram
+        gradient, gram = self.gradient(), self.other.gram * self.whole.most_weight
+        linear = np.subtract(self._pull, gradient.push, out=self._pull)
+        return times(self.own.rows, gram, self.own.n_threads, out=linear, add=True), gram
+
+    def unweighted_push(self) -> np.ndarray:
+        """Return `push` as if every weight were 1, for β = 1 or 2."""
+        if self.beta == 1:
+            return self.other.column_sums
+        return times(self.own.rows, self.other.gram, self.own.n_threads, out=self._push)
+
+    def _product(self) -> np.ndarray:
+        multiply = self.whole.transposed_times if self.flipped else self.whole.times
+        return multiply(self.other.rows, out=self._pull)
+
+    def _visit(
+        self, pull: np.ndarray | None, losses: np.ndarray | None, active: np.ndarray | None
+    ) -> Gradient:
+        cells, own, other = self.cells, self.own, self.other
+        by_entries = cells.sparse is not None and self.beta in (1, 2)
+        if self.beta == 1 and cells.weights is None:
+            push = self.unweighted_push()
+        else:
+            push = self._push
+            if by_entries:
+                push[:] = self.unweighted_push()
+        gradient = Gradient(pull, push, losses, active)
+        if by_entries:
+            own.kernels.gradient_by_entries(
+                cells, own.rows, other.rows, self.beta, gradient, own.n_threads
+            )
+        else:
+            own.kernels.gradient_by_tiles(
+                cells, own.rows, other.rows, other.transposed, self.beta, gradient, own.n_threads
+            )
+        return gradient
+
+    @functools.cached_property
+    def _pull(self) -> np.ndarray:
+        return aligned_zeros(self.own.rows.shape, self.own.rows.dtype)
+
+    @functools.cached_property
+    def _push(self) -> np.ndarray:
+        return aligned_zeros(self.own.rows.shape, self.own.rows.dtype)

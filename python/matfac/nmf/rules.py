@@ -1,0 +1,137 @@
+"""The ways to lower the loss in one factor. Each serves both factors."""
+
+from __future__ import annotations
+
+import abc
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from matfac.nmf.half import Half
+from matfac.runtime.memory import padded
+from matfac.runtime.products import times, values_of
+
+KNOBS = dict(
+    m0=0.7, grow=1.05, ceil=1.01, cut=1.5, alpha=2, tol=0.01, most=0.9, floor=1e-6, maxs=10
+)
+
+
+class Rule(abc.ABC):
+    def __init__(self, half: Half) -> None:
+        self.half, self.own = half, half.own
+
+    @abc.abstractmethod
+    def update(self) -> float:
+        """Move the factor w. For least squares, return Σ w·(X·other), a term of the loss."""
+
+    def observe(self, has_risen: bool) -> None:  # noqa: B027
+        """Learn whether the last pass raised the loss."""
+
+
+@dataclass(eq=False)
+class Momentum:
+    """Each row's own momentum; cpp/nmf/steps.hpp describes the fields."""
+
+    ages: np.ndarray | None = None
+    most: float = 0.0
+    floor: float = 0.0
+    gains: np.ndarray | None = None
+    active: np.ndarray | None = None
+
+
+class Multiplicative(Rule):
+    """Lee and Seung's updates, which never raise the loss."""
+
+    def __init__(self, half: Half) -> None:
+        super().__init__(half)
+        self.momentum = Momentum()
+
+    def update(self) -> float:
+        own, gradient = self.own, self.half.gradient(self.momentum.active)
+        return own.kernels.multiplicative_step(
+            own, gradient.pull, gradient.push, self.half.beta, self.momentum, own.n_threads
+        )
+
+
+class Extrapolated(Multiplicative):
+    """Multiplicative updates with Nesterov's momentum, restarted row by row."""
+
+    def __init__(self, half: Half) -> None:
+        super().__init__(half)
+        self.own.plain = padded(self.own.rows)
+        self.momentum = Momentum(
+            np.zeros(len(self.own.rows), np.int32), KNOBS["most"], KNOBS["floor"]
+        )
+
+    def observe(self, has_risen: bool) -> None:
+        if has_risen and self.momentum.ages is not None:
+            self.momentum.ages[:] = 0
+
+
+class Hals(Rule):
+    """Coordinate descent, repeated while that is cheap beside a product with X (Gillis and
+    Glineur 2012), with a momentum that grows until the loss rises (Ang and Gillis 2019)."""
+
+    def __init__(self, half: Half) -> None:
+        super().__init__(half)
+        own = self.own
+        own.plain = padded(own.rows)
+        sweeps_per_product = values_of(half.whole.matrix).size / (len(own.rows) * own.rank)
+        self.sweeps = min(1 + math.floor(KNOBS["alpha"] * sweeps_per_product), KNOBS["maxs"])
+        self.momentum, self.ceiling, self.is_restarting = KNOBS["m0"], 1.0, True
+
+    def update(self) -> float:
+        return self._descend(*self.half.quadratic())
+
+    def _descend(self, linear: np.ndarray, gram: np.ndarray) -> float:
+        own, momentum = self.own, 0.0 if self.is_restarting else self.momentum
+        return own.kernels.hals(
+            own, linear, gram, self.sweeps, KNOBS["tol"], momentum, own.n_threads
+        )
+
+    def observe(self, has_risen: bool) -> None:
+        self.is_restarting = has_risen
+        if has_risen:
+            self.momentum, self.ceiling = self.momentum / KNOBS["cut"], self.momentum
+        else:
+            self.momentum = min(self.momentum * KNOBS["grow"], self.ceiling)
+            self.ceiling = min(self.ceiling * KNOBS["ceil"], 1.0)
+
+
+class ShuffledHals(Hals):
+    """The same, with the components in a new order in each pass."""
+
+    def __init__(self, half: Half, seed: int) -> None:
+        super().__init__(half)
+        self.rng = np.random.default_rng([seed, half.flipped])
+
+    def _descend(self, linear: np.ndarray, gram: np.ndarray) -> float:
+        own, order = self.own, np.arange(len(gram))
+        self.rng.shuffle(order[own.held : own.rank])
+        assert own.plain is not None
+        for rows in (own.rows, own.plain, linear):
+            rows[:] = rows[:, order]
+        cross = super()._descend(linear, gram[np.ix_(order, order)])
+        for rows in (own.rows, own.plain):
+            rows[:, order] = rows.copy()
+        return cross
+
+
+class ProjectedGradient(Rule):
+    """Steps of 1/L against the gradient, clipped at zero, where L bounds the curvature."""
+
+    STEPS = 5
+
+    def update(self) -> float:
+        own = self.own
+        linear, gram = self.half.quadratic()
+        # No eigenvalue of a matrix exceeds its largest absolute row sum.
+        curvature = float(gram.sum(axis=1).max()) + own.l2
+        push = np.empty_like(linear)
+        for _ in range(self.STEPS):
+            times(own.rows, gram, own.n_threads, out=push)
+            cross = own.kernels.gradient_step(
+                own, linear, push, 1 / (curvature or 1), own.n_threads
+            )
+        return cross
