@@ -64,3 +64,22 @@ def test_only_the_means_need_values():
 def test_constant_ratings_are_predicted():
     model = mf.PureSVD(3, fill="item_mean").fit(mf.Interactions.from_arrays([1, 2], [1, 2], [4, 4]))
     assert_array_equal(model.predict([1], [2]), [4])
+
+
+@pytest.mark.parametrize("fill", FILLS)
+def test_update_with_a_twin_of_every_user_changes_no_score(fill):
+    model = mf.PureSVD(4, fill=fill).fit(events())
+    before = model.predict(USERS, ITEMS)
+    model.update(mf.Interactions.from_arrays(USERS + 100, ITEMS, RATINGS[USERS, ITEMS]))
+    assert_allclose(model.predict(USERS, ITEMS), before, atol=1e-3)
+    assert_allclose(model.predict(USERS + 100, ITEMS), before, atol=1e-3)
+
+
+@pytest.mark.parametrize("fill", FILLS)
+def test_contributions_add_up_to_the_product_of_factors(fill):
+    snapshot = mf.PureSVD(4, fill=fill).fit(events()).snapshot
+    row = snapshot.history.pairs.take_rows(np.array([3]))
+    expected = snapshot.users.factors[3] @ snapshot.items.factors[7]
+    assert_allclose(
+        snapshot.fold_in.contributions(snapshot, row, None, 3, 7).sum(), expected, atol=1e-5
+    )

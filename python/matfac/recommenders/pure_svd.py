@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from matfac.recommenders.base import Recommender
 from matfac.recommenders.job import Job, SnapshotSolver
+from matfac.runtime import products
 from matfac.runtime.checks import check_choice, check_integer, check_number
-from matfac.runtime.memory import require_memory
-from matfac.runtime.products import times
+from matfac.runtime.memory import padded, require_memory
 from matfac.runtime.sparse import Csr
+from matfac.runtime.threads import blas_threads
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.scaling import Scaling, row_moments
 from matfac.training.loop import Record
@@ -37,7 +39,7 @@ class PureSVD(Recommender):
     Attributes
     ----------
     singular_values_
-        S, in the data's units. The user and item factors are U and V, each times its square root.
+        S at `fit`, in the data's units. The user and item factors are U and V, each times its square root.
     """
 
     n_components: int = 20
@@ -60,21 +62,39 @@ class PureSVD(Recommender):
 
 @dataclass(frozen=True, eq=False)
 class ProjectionFoldIn(FoldIn):
-    """With P = U √S and Q = V √S, a user's row r of residuals has p = r Q / S; an item likewise."""
+    """A user's residuals r are projected on the item factors, p = r Q (QᵀQ)⁻¹; items likewise.
+
+    After a fit QᵀQ is S, but an update may have added rows.
+    """
 
     fill: str
-    inverse_values: np.ndarray
+    uses_times: ClassVar[bool] = False
 
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
     ) -> Side:
-        other = snapshot.items if side == "user" else snapshot.users
         biases = _biases(pairs, self.fill == f"{side}_mean", snapshot.offset, n_threads)
-        residuals = _residuals(pairs, snapshot.offset, biases, other.biases, snapshot.scale)
-        return Side(biases, self.project(residuals, other.factors, n_threads))
+        residuals = _residuals(pairs, snapshot.offset, biases, snapshot.sides(side)[1].biases, 1)
+        factors = products.times(residuals, _projector(snapshot, side, n_threads), n_threads)
+        return Side(biases, factors[:, : snapshot.items.factors.shape[1]].copy())
 
-    def project(self, residuals: Csr, other: np.ndarray, n_threads: int) -> np.ndarray:
-        return times(residuals, other, n_threads) * self.inverse_values
+    def contributions(
+        self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
+    ) -> np.ndarray:
+        own, items = snapshot.users.biases[[user]], snapshot.items
+        rows = _projector(snapshot, "user", 1)[pairs.columns, : items.factors.shape[1]]
+        residuals = _residuals(pairs, snapshot.offset, own, items.biases, 1)
+        return residuals.values * (rows @ items.factors[item])
+
+
+def _projector(snapshot: Snapshot, side: str, n_threads: int) -> np.ndarray:
+    """Return Q (QᵀQ)⁻¹ of the other side's factors Q, in padded rows."""
+    if (key := ("projector", side)) not in snapshot.cache:
+        factors = snapshot.sides(side)[1].factors
+        with blas_threads(1):
+            inverse = np.linalg.pinv(products.gram(factors, n_threads), 1e-6, hermitian=True)
+        snapshot.cache[key] = products.times(factors, padded(inverse), n_threads)
+    return snapshot.cache[key]
 
 
 class _WholeSVD(SnapshotSolver):
@@ -119,12 +139,10 @@ class _WholeSVD(SnapshotSolver):
     def snapshot(self) -> Snapshot:
         job, values = self._job, self._values * np.float32(self._scaling.scale)
         job.chosen["singular_values_"] = values
-        inverses = np.divide(1, self._values, out=np.zeros_like(values), where=values > 0)
-        fold_in = ProjectionFoldIn(self._settings.fill, inverses)
         items = Side(self._item_biases, self._vectors * np.sqrt(values))
-        users = Side(
-            self._user_biases, fold_in.project(self._residuals, items.factors, job.n_threads)
-        )
+        inverses = np.divide(1, self._values, out=np.zeros_like(values), where=values > 0)
+        factors = products.times(self._residuals, items.factors, job.n_threads) * inverses
+        users, fold_in = Side(self._user_biases, factors), ProjectionFoldIn(self._settings.fill)
         terms = {} if self._settings.predicts_ratings else {"value_range": None}
         return self._scaling.wrap(job.history, users, items, fold_in, **terms)
 
