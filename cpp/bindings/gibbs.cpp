@@ -20,6 +20,7 @@ const Register gibbs([](py::module_& module) {
   def(module, "draw_rows", &draw_rows);
   def(module, "draw_coefficients", &draw_coefficients);
   def(module, "draw_effects", &draw_effects);
+  def(module, "draw_latents", &draw_latents);
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The Gaussian draws of a Gibbs sweep.
+// The draws of a Gibbs sweep.
 #pragma once
 
 #include "rows/problem.hpp"
@@ -41,5 +41,10 @@ void draw_coefficients(Csr<float> features, Span<const int32_t> groups,
 double draw_effects(Span<const int64_t> offsets, Span<const int32_t> members,
                     Span<const float> weights, float precision, Draw draw, Span<float> effects,
                     Span<float> centres, Span<float> residuals, int threads);
+
+// Draws latents[n] from N(scores[n], deviations[n]^2), held between the two `edges` of its level.
+void draw_latents(Span<const float> scores, Span<const float> deviations,
+                  Span<const uint8_t> levels, Span<const double> edges, uint64_t seed,
+                  Span<float> latents, int threads);
 
 }  // namespace matfac

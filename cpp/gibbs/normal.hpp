@@ -14,7 +14,7 @@ inline auto lane_at(float* data) { return Eigen::Map<Lane>(data); }
 inline auto lane_at(const float* data) { return Eigen::Map<const Lane>(data); }
 
 // Standard normals, by Box and Muller.
-inline Lane normal_lane(Random& random) {
+[[gnu::flatten]] inline Lane normal_lane(Random& random) {
   Lane first, second;
   for (Index i = 0; i < kLane; ++i) {
     const uint64_t bits = random.bits();

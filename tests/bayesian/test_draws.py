@@ -12,7 +12,7 @@ from matfac.runtime.sparse import Csr
 from matfac.solvers.gibbs.chain import Chain
 from matfac.solvers.gibbs.design import Design
 from matfac.solvers.gibbs.draws import Draw, SampledRows
-from matfac.solvers.gibbs.ordinal import OrdinalRatings, truncated_normal
+from matfac.solvers.gibbs.ordinal import OrdinalRatings
 from matfac.solvers.rows import RowProblem, half_sweep
 from tests.reference.gibbs import linear_posterior
 
@@ -123,11 +123,14 @@ def test_the_prior_learns_the_variances_of_remainders_and_coefficients():
     np.testing.assert_allclose(np.mean(deviations[50:], axis=0), [own, regressed], rtol=0.1)
 
 
-@pytest.mark.parametrize("bounds", [(-1, 0.5), (2, np.inf), (-np.inf, -9), (20, 21)])
-def test_truncated_normals_are_exact_in_both_tails(bounds):
-    quantiles = np.linspace(0.01, 0.99, 99)
-    drawn = truncated_normal(*(np.full(99, bound, float) for bound in bounds), quantiles)
-    np.testing.assert_allclose(np.sort(drawn), scipy.stats.truncnorm.ppf(quantiles, *bounds), 1e-6)
+@pytest.mark.parametrize(
+    "bounds", [(-1, 0.5), (-0.3, 3), (0.5, 1), (2, np.inf), (-np.inf, -9), (20, 20.2), (-9, 9)]
+)
+def test_latents_are_truncated_normals(bounds):
+    scores, deviations, latents = np.float32([1, 2, 0]).repeat(20_000).reshape(3, -1)
+    edges = 1 + 2 * np.array(bounds, float)
+    core.draw_latents(scores, deviations, np.zeros(20_000, np.uint8), edges, 0, latents, 2)
+    assert scipy.stats.kstest(latents, scipy.stats.truncnorm(*bounds, 1, 2).cdf).pvalue > 1e-3
 
 
 def test_cutpoints_are_recovered_and_latents_lie_between_them():
@@ -135,6 +138,8 @@ def test_cutpoints_are_recovered_and_latents_lie_between_them():
     scores, deviations = rng.normal(size=50_000), rng.uniform(0.4, 1, 50_000)
     truth = np.array([-1.5, -0.2, 0.1, 2.0])
     levels = truth.searchsorted(rng.normal(scores, deviations))
-    cutpoints, latents = OrdinalRatings(10.0 * levels).draw(scores, deviations, rng)
+    cutpoints, latents = OrdinalRatings(10.0 * levels).draw(
+        *np.float32([scores, deviations]), rng, 2
+    )
     np.testing.assert_allclose(cutpoints, truth, atol=0.04)
     assert np.mean(cutpoints.searchsorted(latents) == levels) > 0.9999

@@ -56,8 +56,8 @@ class Observations:
         if self.time:
             self.time.draw(residuals, precisions, reflection, rng, n_threads)
         if self.ordinal:
-            scores = self.values - residuals
-            self.cutpoints, self.values = self.ordinal.draw(scores, precisions**-0.5, rng)
+            scores, deviations = self.values - residuals, 1 / np.sqrt(precisions)
+            self.cutpoints, self.values = self.ordinal.draw(scores, deviations, rng, n_threads)
             np.subtract(self.values, scores, out=residuals)
         targets += residuals
         self._copy_to_items()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matfac.runtime.native import core
 from matfac.serving.snapshot import Link
 
 MAX_LEVELS = 64
@@ -27,7 +28,7 @@ class OrdinalRatings:
         return np.bincount(self._codes, latents) / self._counts
 
     def draw(
-        self, scores: np.ndarray, deviations: np.ndarray, rng: np.random.Generator
+        self, scores: np.ndarray, deviations: np.ndarray, rng: np.random.Generator, n_threads: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return cutpoints, and for each rating a noisy score that lies between its two.
 
@@ -38,20 +39,9 @@ class OrdinalRatings:
         below = np.cumsum(self._counts[:-1])
         cutpoints = (simulated[below - 1] + simulated[below]) / 2
         edges = np.concatenate([[-np.inf], cutpoints, [np.inf]])
-        low, high = ((edges[self._codes + step] - scores) / deviations for step in (0, 1))
-        latents = scores + deviations * truncated_normal(low, high, rng.random(len(scores)))
-        return cutpoints, latents.astype(np.float32)
-
-
-def truncated_normal(low: np.ndarray, high: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    """Invert the distribution function, in the left tail where it is exact."""
-    from scipy.special import ndtr, ndtri
-
-    sign = np.where(low > -high, -1.0, 1.0)
-    start, end = ndtr(sign * low), ndtr(sign * high)
-    return np.clip(
-        sign * ndtri(start + quantiles * (end - start)), low.clip(-1e4), high.clip(None, 1e4)
-    )
+        latents, seed = np.empty_like(scores), int(rng.integers(2**63))
+        core.draw_latents(scores, deviations, self._codes, edges, seed, latents, n_threads)
+        return cutpoints, latents
 
 
 @dataclass(frozen=True, eq=False)

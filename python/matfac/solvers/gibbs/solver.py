@@ -36,7 +36,7 @@ class GibbsSolver(SnapshotSolver):
         self._job, self._burn_in = job, burn_in
         history = job.history
         timed = timed and history.pair_times is not None
-        rating_bytes = 16 + 12 * implicit + 70 * ordinal + 90 * timed
+        rating_bytes = 16 + 12 * implicit + 40 * ordinal + 90 * timed
         row_bytes = padded_width(rank + 1) * (90 if implicit else 60)
         n_bytes = rating_bytes * history.pairs.size + row_bytes * sum(history.pairs.shape)
         require_memory(n_bytes + 200 * rank**2, f"sampling at rank {rank:,}")
