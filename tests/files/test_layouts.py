@@ -145,7 +145,7 @@ def test_parts_come_in_order_whatever_their_headers(write, tmp_path):
     assert rows(tmp_path / "parts") == rows(tmp_path / "parts/*") == expected
 
     layout = pickle.loads(pickle.dumps(find_layout(tmp_path / "parts")))
-    users = [read_part(part, layout)["user"].tolist() for part in list_parts(tmp_path / "parts")]
+    users = [read_part(part, layout)[0]["user"].tolist() for part in list_parts(tmp_path / "parts")]
     assert users == [[], [1], ["x"], [3], [4]]
 
     write("movieId,title\n1,Heat\n", "parts/part-12.csv")

@@ -50,6 +50,18 @@ class History(Stored):
         indexes = data.users.index, data.items.index
         return cls(*indexes, events, times, pairs, pair_times, adds_up, has_values)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pairs.shape
+
+    @property
+    def n_events(self) -> int:
+        return self.events.size
+
+    @cached_property
+    def latest_time(self) -> float | None:
+        return None if self.pair_times is None else float(self.pair_times.max(initial=-np.inf))
+
     @cached_property
     def user_counts(self) -> np.ndarray:
         return self.pairs.row_counts()

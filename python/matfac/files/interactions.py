@@ -86,11 +86,14 @@ def read_with_layout(path: Paths, **options: Any) -> tuple[Interactions, Layout]
     return Interactions(users, items, **amounts), replace(layout, n_skipped=events.n_skipped)
 
 
-def read_part(path: Path, layout: Layout) -> dict[str, Any]:
-    """Return one part's columns by role, with raw ids: NumPy integers, or else Arrow text."""
+def read_part(path: Path, layout: Layout) -> tuple[dict[str, Any], int]:
+    """Return one part's columns by role, and how many rows were skipped.
+
+    The ids are raw: NumPy integers, or else Arrow text.
+    """
     events = _read_parts([path], layout)
     amounts = {role: column.array() for role, column in events.amounts.items()}
-    return {"user": events.users.raw(), "item": events.items.raw(), **amounts}
+    return {"user": events.users.raw(), "item": events.items.raw(), **amounts}, events.n_skipped
 
 
 @dataclass

@@ -12,6 +12,7 @@ import numpy as np
 
 from matfac.data.history import History
 from matfac.data.interactions import as_interactions
+from matfac.data.summary import HistorySummary  # noqa: F401  (a saved model may hold one)
 from matfac.recommenders.job import Job
 from matfac.runtime.checks import resolve_seed
 from matfac.runtime.threads import resolve_threads
@@ -94,6 +95,11 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
 
     @abc.abstractmethod
     def _check_settings(self) -> None: ...
+
+    def _check_cluster(self) -> None:
+        raise ValueError(
+            f"{type(self).__name__} does not train on a cluster; MF and ImplicitALS do"
+        )
 
     def _read_history(self, data: Any, n_threads: int) -> History:
         events = as_interactions(data)

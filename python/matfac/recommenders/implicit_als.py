@@ -72,11 +72,15 @@ class ImplicitALS(Recommender):
         check_choice("solver", self.solver, ("cg", "cholesky"))
         parse_half_life(self.half_life)
 
+    def _check_cluster(self) -> None:
+        pass
+
     def _train(self, job: Job) -> Snapshot:
         history, half_life = job.history, parse_half_life(self.half_life)
         if half_life is not None and history.pair_times is None:
             raise ValueError("half_life needs events with times; name the time column")
-        cells = strengths(history.pairs, self.confidence, half_life, history.pair_times, None)
+        now = None if half_life is None else history.latest_time
+        cells = strengths(history.pairs, self.confidence, half_life, history.pair_times, now)
         shape, exponent = LogShape(history, cells, job.n_threads), float(self.reg_exponent)
         rank = shape.rank() if self.n_components == "auto" else int(self.n_components)
         alpha = shape.alpha() if self.alpha == "auto" else float(self.alpha)

@@ -13,6 +13,8 @@ from matfac.data.history import History
 from matfac.data.interactions import Interactions
 from matfac.serving.fitted import require_some_known
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.row_executor import RowExecutor
+from matfac.solvers.sgd.executor import GridExecutor, Layout, LocalExecutor
 from matfac.training.checkpoint import Checkpoint
 from matfac.training.loop import Callback, Solver, as_history, run_passes
 
@@ -56,6 +58,12 @@ class Job:
         )
         return solver.snapshot()
 
+    def grid_executor(self, layout: Layout) -> GridExecutor:
+        return LocalExecutor(self.history.pairs, layout, self.n_threads)
+
+    def row_executor(self) -> RowExecutor:
+        return RowExecutor(self.n_threads)
+
     def inputs(self) -> list[Any]:
         """Return all the data of this job, in a form that can be fingerprinted."""
         held_out = self.validation and History.from_interactions(
@@ -69,9 +77,7 @@ class Job:
         held_out, n_threads = self.validation, self.n_threads
         assert held_out is not None
         if self.history.adds_up:
-            from matfac.evaluation.ranking import ranking_loss
-
-            return ranking_loss(self.history, held_out, n_threads)
+            return self._ranking_loss(held_out)
         if held_out.values is None:
             raise ValueError("the validation events have no values")
         users = held_out.users.codes_in(self.history.users, n_threads)
@@ -84,3 +90,8 @@ class Job:
             return float(np.sqrt(np.mean(errors**2)))
 
         return rmse
+
+    def _ranking_loss(self, held_out: Interactions) -> Callable[[Snapshot], float]:
+        from matfac.evaluation.ranking import ranking_loss
+
+        return ranking_loss(self.history, held_out, self.n_threads)

@@ -99,6 +99,12 @@ class MF(Recommender):
         if self.solver == "als" and (self.loss != "squared" or self.penalty == "l1"):
             raise ValueError('solver="als" needs the squared loss and no L1 penalty; use "dsgd"')
 
+    def _check_cluster(self) -> None:
+        if self.solver not in ("dsgd", "als"):
+            raise ValueError(
+                f'solver="{self.solver}" does not run on a cluster; use "dsgd" or "als"'
+            )
+
     def _train(self, job: Job) -> Snapshot:
         objective = RatingObjective(
             self.n_components,

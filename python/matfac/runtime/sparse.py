@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +60,9 @@ class Csr(Stored):
         core.count_codes(self.columns, counts, n_threads)
         return counts
 
+    def column_sums(self) -> np.ndarray:
+        return np.bincount(self.columns, self.values, self.n_columns)
+
     def rows(self) -> np.ndarray:
         """Return the row of each entry."""
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.row_counts())
@@ -71,6 +75,14 @@ class Csr(Stored):
 
     def with_values(self, values: np.ndarray) -> Csr:
         return Csr(self.offsets, self.columns, values, self.n_columns)
+
+    def mapped(self, function: Callable[..., np.ndarray], *per_entry: np.ndarray) -> Csr:
+        """Replace the values by function(values, *per_entry), which works entry by entry."""
+        return self.with_values(function(self.values, *per_entry))
+
+    def greatest(self) -> float:
+        """Return the greatest value, and at least zero."""
+        return float(self.values.max(initial=0))
 
     def transpose(self, n_threads: int) -> Csr:
         result = Csr.empty(self.shape[::-1], self.size, self.values.dtype)

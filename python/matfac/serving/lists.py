@@ -28,8 +28,12 @@ class Ranking:
     def request(self, codes: np.ndarray, raw_users: Any) -> Request:
         """Ask for the users with these codes and ids."""
         snapshot = self.snapshot
-        request = Request(snapshot.users, codes, snapshot.offset, snapshot.history.events)
-        return self.filtered(request, raw_users)
+        seen = snapshot.history.events if self.filters.exclude_seen else None
+        return self.filtered(Request(snapshot.users, codes, snapshot.offset, seen), raw_users)
+
+    def stranger(self, raw_users: Any) -> Request:
+        """Ask for one user who has no history."""
+        return self.filtered(Request(self.snapshot.users, np.zeros(1, np.int32)), raw_users)
 
     def filtered(self, request: Request, raw_users: Any) -> Request:
         history = self.snapshot.history

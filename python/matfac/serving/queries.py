@@ -71,7 +71,7 @@ class Queries(Fitted):
             request = ranking.request(np.array([code], np.int32), [user])
             lists = ranking.linked(request, ranking.lists(request, n))
         elif unknown == "popular":
-            lists = self._popular(ranking, ranking.request(np.zeros(1, np.int32), [user]), n)
+            lists = self._popular(ranking, ranking.stranger([user]), n)
         else:
             raise _unknown_user(user, snapshot)
         return ItemList(*_only_list(lists, snapshot.history.items))
@@ -130,7 +130,7 @@ class Queries(Fitted):
             request = ranking.filtered(Request(user, first, snapshot.offset, history.events), None)
             lists = ranking.linked(request, ranking.lists(request, n))
         elif unknown == "popular":
-            lists = self._popular(ranking, ranking.request(first, None), n)
+            lists = self._popular(ranking, ranking.stranger(None), n)
         else:
             raise UnknownIdError(
                 "this history has no known item"

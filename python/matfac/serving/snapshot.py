@@ -214,6 +214,6 @@ class Snapshot(Stored):
         return np.clip(values, *self.value_range, out=values) if self.value_range else values
 
     def check_loaded(self) -> None:
-        has_all_rows = (len(self.users), len(self.items)) == self.history.pairs.shape
+        has_all_rows = (len(self.users), len(self.items)) == self.history.shape
         if not has_all_rows or self.users.factors.shape[1] != self.items.factors.shape[1]:
             raise ValueError("its factors do not match its ids")

@@ -12,7 +12,7 @@ from matfac.solvers import basis
 from matfac.solvers.alternation import ITEMS, USERS, AlternatingSolver
 from matfac.solvers.fold_in import with_last_column
 from matfac.solvers.objective import RatingObjective
-from matfac.solvers.rows import Cholesky, NonNegative, RowProblem, Way, half_sweep
+from matfac.solvers.rows import Cholesky, NonNegative, RowProblem, Way
 from matfac.training.loop import Record
 
 # The spread of the first factors, in units where the ratings' spread is 1.
@@ -75,7 +75,7 @@ class AlsSolver(AlternatingSolver):
         problem = RowProblem(
             self.cells[side], fixed, self.penalties[side], self._n_unknowns, shifts=biases
         )
-        losses = half_sweep(problem, moving, self._way(side, relaxation), self.n_threads)
+        losses = self.executor.half_sweep(problem, moving, self._way(side, relaxation))
         if biases is not None:
             fixed[:, rank] = biases
         return losses.sum()

@@ -9,7 +9,7 @@ import numpy as np
 
 from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
-from matfac.runtime.products import gram, times
+from matfac.runtime.products import gram
 from matfac.runtime.sparse import Csr
 from matfac.solvers import basis
 from matfac.solvers.rows import ConjugateGradient
@@ -30,6 +30,7 @@ class AlternatingSolver(SnapshotSolver):
         needs = 8 * width * (sum(cells.shape) + 8 * width) + 10 * cells.size
         require_memory(needs, f"ALS at rank {rank:,}")
         self.history, self.n_threads, self.rank = job.history, job.n_threads, rank
+        self.executor = job.row_executor()
         self.cells = cells, cells.transpose(job.n_threads)
         self.rows = [aligned_zeros((size, width)) for size in cells.shape]
 
@@ -44,7 +45,7 @@ class AlternatingSolver(SnapshotSolver):
         """
         (users, items), n_threads = self.rows, self.n_threads
         basis.fill_randomly(items[:, : self.rank], seed, 1 / largest, n_threads)
-        times(self.cells[USERS], items, n_threads, out=users)
+        self.executor.times(self.cells[USERS], items, users)
         items[:] = 0
         if found := basis.column_squares(users, np.ones(len(users)), n_threads).sum():
             users *= np.float32(np.sqrt(squares / found))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,15 +33,17 @@ class Weighting(Stored):
 
     def from_strengths(self, cells: Csr) -> Csr:
         """Turn the result of `strengths` into confidences, in place."""
-        values = cells.values
-        if (greatest := self.alpha * float(values.max(initial=0))) > _MAX_CONFIDENCE:
+        if (greatest := self.alpha * cells.greatest()) > _MAX_CONFIDENCE:
             raise ValueError(
                 f"the greatest confidence is {greatest:.3g}, beyond the limit of"
                 f' {_MAX_CONFIDENCE:g}; lower alpha or use confidence="log"'
             )
+        return cells.mapped(self._raised)
+
+    def _raised(self, values: np.ndarray) -> np.ndarray:
         values *= np.float32(self.alpha)
         values += 1
-        return cells
+        return values
 
     def penalties(self, confidences: Csr, n_threads: int) -> np.ndarray:
         unobserved = confidences.n_columns - confidences.row_counts()
@@ -56,7 +59,14 @@ def strengths(
     now: float | None,
 ) -> Csr:
     """Return f(value)·2^(-age / half_life) for each pair, in a new array."""
-    values = STRENGTHS[confidence](pairs.values)  # type: ignore[operator]
-    if half_life is not None and times is not None:
-        values *= decay(times, half_life, now)
-    return pairs.with_values(values)
+    cells = pairs.mapped(STRENGTHS[confidence])  # type: ignore[arg-type]
+    if half_life is None or times is None:
+        return cells
+    return cells.mapped(functools.partial(_faded, half_life, now), times)
+
+
+def _faded(
+    half_life: float, now: float | None, values: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    values *= decay(times, half_life, now)
+    return values

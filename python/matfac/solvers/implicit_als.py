@@ -13,7 +13,7 @@ from matfac.serving.snapshot import Snapshot
 from matfac.solvers.alternation import AlternatingSolver
 from matfac.solvers.confidence import Weighting
 from matfac.solvers.implicit_fold_in import implicit_snapshot
-from matfac.solvers.rows import Cholesky, RowProblem, Way, half_sweep
+from matfac.solvers.rows import Cholesky, RowProblem, Way
 from matfac.training.loop import Record
 
 
@@ -27,7 +27,7 @@ class ImplicitSolver(AlternatingSolver):
         self._weighting, self._is_exact = weighting, is_exact
         self.penalties = [weighting.penalties(cells, job.n_threads) for cells in self.cells]
         # Factors of this size on both sides give scores whose squares add up to the pairs' count.
-        self.sketch(job.seed, float(confidences.values.max()), math.sqrt(confidences.size * rank))
+        self.sketch(job.seed, confidences.greatest(), math.sqrt(confidences.size * rank))
 
     def run_pass(self, index: int) -> Record:
         return {"loss": self.alternate(index)}
@@ -39,7 +39,7 @@ class ImplicitSolver(AlternatingSolver):
             self.cells[side], fixed, self.penalties[side], self.rank, gram=spectrum[None]
         )
         way = Cholesky() if self._is_exact else way
-        return half_sweep(problem, self.rows[side], way, self.n_threads).sum()
+        return self.executor.half_sweep(problem, self.rows[side], way).sum()
 
     def snapshot(self) -> Snapshot:
         users, items = (padded(rows)[:, : self.rank] for rows in self.rows)

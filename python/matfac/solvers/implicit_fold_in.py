@@ -8,13 +8,12 @@ import numpy as np
 
 from matfac.data.history import History
 from matfac.data.ids import IdIndex
-from matfac.data.recency import decay
 from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.products import gram
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.basis import GRAM_NOISE
-from matfac.solvers.confidence import Weighting
+from matfac.solvers.confidence import Weighting, strengths
 from matfac.solvers.fold_in import REFIT_CG, ridge_shares
 from matfac.solvers.rows import Cholesky, RowProblem, half_sweep
 
@@ -24,11 +23,10 @@ _TREND_PRIOR = 2  # pairs of average age that every item is credited with
 
 def item_trends(history: History, half_life: float) -> np.ndarray:
     """Return (an item's mean recency weight / that of all pairs)^0.7."""
-    weights = decay(history.pair_times, half_life)
-    recent = np.bincount(history.pairs.columns, weights, len(history.items))
-    ratios = (recent / weights.mean(dtype=float) + _TREND_PRIOR) / (
-        history.item_counts + _TREND_PRIOR
-    )
+    weights = strengths(history.pairs, "binary", half_life, history.pair_times, history.latest_time)
+    recent = weights.column_sums()
+    mean_weight = recent.sum() / weights.size
+    ratios = (recent / mean_weight + _TREND_PRIOR) / (history.item_counts + _TREND_PRIOR)
     return (ratios**_TREND_POWER).astype(np.float32)
 
 
@@ -84,11 +82,9 @@ class ImplicitFoldIn(FoldIn):
     ) -> RowProblem:
         if (key := ("implicit", side)) not in snapshot.cache:
             fixed = self._fitted(snapshot, "item" if side == "user" else "user")
-            stored_times = snapshot.history.pair_times
-            now = None if stored_times is None else stored_times.max()
-            snapshot.cache[key] = fixed, _gram(fixed, n_threads), now
-        fixed, fixed_gram, now = snapshot.cache[key]
-        cells = self.weighting.confidences(pairs, times, now)
+            snapshot.cache[key] = fixed, _gram(fixed, n_threads)
+        fixed, fixed_gram = snapshot.cache[key]
+        cells = self.weighting.confidences(pairs, times, snapshot.history.latest_time)
         penalties, rank = (
             self.weighting.penalties(cells, n_threads),
             snapshot.items.factors.shape[1],

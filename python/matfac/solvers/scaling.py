@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 
 
+@functools.singledispatch  # a cluster adds its own kind of matrix
 def row_moments(pairs: Csr, n_threads: int) -> np.ndarray:
     """Return each row's sum, sum of squares, least and greatest value."""
     moments = np.empty((pairs.shape[0], 4))
@@ -45,9 +47,12 @@ class Scaling:
         return cls(mean if centre else 0.0, scale, mean, low, high)
 
     def standardise(self, pairs: Csr) -> Csr:
-        values = pairs.values - np.float32(self.offset)
+        return pairs.mapped(self._standardised)
+
+    def _standardised(self, values: np.ndarray) -> np.ndarray:
+        values = values - np.float32(self.offset)
         values /= np.float32(self.scale)
-        return pairs.with_values(values)
+        return values
 
     def unscale(self, side: Side) -> Side:
         """Turn standardised rows into rows in the data's units."""

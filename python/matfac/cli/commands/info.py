@@ -23,7 +23,7 @@ def _describe(model: Any) -> dict[str, Any]:
     if snapshot := getattr(model, "snapshot", None):
         history = snapshot.history
         facts |= {"users": len(history.users), "items": len(history.items)}
-        facts |= {"events": history.events.size, "rank": snapshot.items.factors.shape[1]}
+        facts |= {"events": history.n_events, "rank": snapshot.items.factors.shape[1]}
     elif hasattr(model, "components_"):
         facts["rank"], facts["features"] = model.components_.shape
     if len(passes := getattr(model, "history_", [])):

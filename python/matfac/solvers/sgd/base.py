@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from matfac.recommenders.job import Job, SnapshotSolver
-from matfac.solvers.sgd.executor import Layout, LocalExecutor
+from matfac.solvers.sgd.executor import Layout
 from matfac.solvers.sgd.grid import Bands, count_bands
 from matfac.solvers.sgd.rows import Start
 from matfac.solvers.sgd.steps import StepSize
@@ -19,7 +19,7 @@ _MAX_RESTARTS = 30
 
 
 class GridSolver(SnapshotSolver):
-    executor: LocalExecutor
+    executor: Any  # a GridExecutor; solvers that reach into its rows need the local one
     step: StepSize
 
     def __init__(self, job: Job, n_bands: int | None) -> None:

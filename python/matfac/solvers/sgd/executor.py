@@ -1,7 +1,9 @@
-"""Where the blocks of a pass run. This executor uses the threads of one process."""
+"""Where the blocks of a pass run. The local executor uses the threads of one process."""
 
 from __future__ import annotations
 
+import abc
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -57,21 +59,48 @@ class Layout(NamedTuple):
     scale: float = 1.0
 
 
-class LocalExecutor:
-    def __init__(self, ratings: Csr, layout: Layout, n_threads: int) -> None:
+class GridExecutor(abc.ABC):
+    """Holds the rows of both sides, by position."""
+
+    def __init__(self, layout: Layout, n_threads: int, other_bytes: int = 0) -> None:
         row_bytes = 4 * (padded_width(layout.rank) + layout.rank) + 48
-        needed = 8 * ratings.size + row_bytes * sum(ratings.shape)
+        needed = other_bytes + row_bytes * sum(map(len, layout.counts))
         require_memory(needed, f"training at rank {layout.rank:,}")
         self.layout, self.n_threads = layout, n_threads
-        self.grid = fill_grid(ratings, layout, n_threads)
         self.users, self.items = self.sides = [
             Rows.zeros(counts[bands.order], layout.rank, layout.reg_exponent)
             for counts, bands in zip(layout.counts, layout.bands, strict=True)
         ]
 
+    @abc.abstractmethod
+    def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
+        """Run the given strata, at a pace for the users and one for the items."""
+
+    @abc.abstractmethod
+    def penalty(self, l1: bool) -> float:
+        """Return what all rows pay when reg is 1."""
+
     def restart(self, starts: tuple[Start, Start]) -> None:
         for rows, bands, start in zip(self.sides, self.layout.bands, starts, strict=True):
             rows.restart(bands.order, start, self.n_threads)
+
+    def gather(self, scale: float) -> list[Side]:
+        """Return the users and the items by code, in the data's units."""
+        pairs = zip(self.sides, self.layout.bands, strict=True)
+        return [rows.to_side(bands.order, scale, self.n_threads) for rows, bands in pairs]
+
+    def state(self) -> list[Any]:
+        return [[rows.factors, rows.biases] for rows in self.sides]
+
+    def restore(self, state: list[Any]) -> None:
+        for rows, (factors, biases) in zip(self.sides, state, strict=True):
+            rows.factors[:], rows.biases[:] = factors, biases
+
+
+class LocalExecutor(GridExecutor):
+    def __init__(self, ratings: Csr, layout: Layout, n_threads: int) -> None:
+        super().__init__(layout, n_threads, 8 * ratings.size)
+        self.grid = fill_grid(ratings, layout, n_threads)
 
     def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
         for rows, pace in zip(self.sides, paces, strict=True):
@@ -80,24 +109,15 @@ class LocalExecutor:
 
     def run_blocks(self, strata: np.ndarray, rule: Rule) -> Totals:
         """Run the given strata at the rates that the rows have."""
-        if len(strata) == strata.shape[1]:
-            # Small groups let a user band meet several item bands while it is still in the cache.
-            strata = in_groups(strata, min(2, len(strata)))
-        blocks = np.ascontiguousarray(strata.reshape(-1, 3))
-        totals = np.empty((len(blocks), len(Totals._fields)))
-        core.run_blocks(self.grid, self.users, self.items, rule, blocks, totals, self.n_threads)
-        return Totals.add_up(totals)
+        rows = self.users, self.items
+        return Totals.add_up(run_strata(self.grid, *rows, strata, rule, self.n_threads))
 
     def penalty(self, l1: bool) -> float:
-        """Return what all rows pay when reg is 1."""
-        return sum(
-            float(rows.penalties(l1, self.n_threads).sum(dtype=float)) for rows in self.sides
-        )
-
-    def gather(self, scale: float) -> list[Side]:
-        """Return the users and the items by code, in the data's units."""
-        pairs = zip(self.sides, self.layout.bands, strict=True)
-        return [rows.to_side(bands.order, scale, self.n_threads) for rows, bands in pairs]
+        paid = [
+            band_penalties(rows, bands.starts, l1, self.n_threads)
+            for rows, bands in zip(self.sides, self.layout.bands, strict=True)
+        ]
+        return float(np.sum(paid))
 
     def redraw_items(self, ratings: Csr, bands: Bands) -> None:
         """Move the items to other bands."""
@@ -114,12 +134,24 @@ class LocalExecutor:
         del self.grid
         self.grid = fill_grid(ratings, self.layout, self.n_threads)
 
-    def state(self) -> list[Any]:
-        return [[rows.factors, rows.biases] for rows in self.sides]
 
-    def restore(self, state: list[Any]) -> None:
-        for rows, (factors, biases) in zip(self.sides, state, strict=True):
-            rows.factors[:], rows.biases[:] = factors, biases
+def run_strata(
+    grid: Grid, users: Rows, items: Rows, strata: np.ndarray, rule: Rule, n_threads: int
+) -> np.ndarray:
+    """Run the strata of a square grid, and return each block's `Totals`."""
+    if len(strata) == strata.shape[1]:
+        # Small groups let a user band meet several item bands while it is still in the cache.
+        strata = in_groups(strata, min(2, len(strata)))
+    blocks = np.ascontiguousarray(strata.reshape(-1, 3))
+    totals = np.empty((len(blocks), len(Totals._fields)))
+    core.run_blocks(grid, users, items, rule, blocks, totals, n_threads)
+    return totals
+
+
+def band_penalties(rows: Rows, starts: np.ndarray, l1: bool, n_threads: int) -> list[float]:
+    """Return what each band pays when reg is 1, which does not depend on where the others are."""
+    paid = rows.penalties(l1, n_threads)
+    return [float(paid[start:end].sum(dtype=float)) for start, end in itertools.pairwise(starts)]
 
 
 def fill_grid(ratings: Csr, layout: Layout, n_threads: int) -> Grid:

@@ -10,7 +10,7 @@ from matfac.recommenders.job import Job
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.base import GridSolver
-from matfac.solvers.sgd.executor import LocalExecutor, Rule, Totals
+from matfac.solvers.sgd.executor import Rule, Totals
 from matfac.solvers.sgd.penalty import AutomaticPenalty, FixedPenalty, held_one_in, noise_edge
 from matfac.solvers.sgd.rows import Pace, Start
 from matfac.solvers.sgd.schedule import draw_strata
@@ -53,7 +53,7 @@ class SgdSolver(GridSolver):
             offset=scaling.offset,
             scale=scaling.scale,
         )
-        self.executor = LocalExecutor(job.history.pairs, layout, job.n_threads)
+        self.executor = job.grid_executor(layout)
         # The part of the mean that the rows must carry makes the loss steep in one direction.
         self.carried = objective.mean_score(scaling) - objective.global_bias(scaling)
         self.rule = Rule(
