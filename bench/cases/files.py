@@ -65,7 +65,7 @@ def read_csv() -> Iterator[Result]:
             "pandas, pyarrow engine": lambda path=path: _with_pandas(path, "pyarrow"),
         }
         job = f"10M-row CSV with {'text' if text_ids else 'integer'} ids to numbered events"
-        yield race(job, sides, "distinct ids", float)
+        yield race(job, sides, "distinct ids", float, repeats=11)
 
 
 def _plays() -> tuple[Path, pd.DataFrame]:

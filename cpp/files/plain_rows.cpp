@@ -20,6 +20,7 @@ uint64_t ends_among(const uint8_t* bytes, uint8_t separator) {
   std::array<uint8_t, 64> is_end;
   for (int i = 0; i < 64; ++i) is_end[i] = (bytes[i] == separator) | (bytes[i] < ' ');
   uint64_t bits = 0;
+#pragma GCC unroll 8
   for (int i = 0; i < 64; i += 8) bits |= gather_bits(word_at(&is_end[i], is_end.data() + 64)) << i;
   return bits;
 }
@@ -85,10 +86,12 @@ bool read_short(const Fields& fields, Number* numbers, Convert convert) {
 
 }  // namespace
 
-Index find_field_ends(Span<const uint8_t> text, Span<const uint8_t> pattern, Span<int32_t> ends) {
-  require(!pattern.empty() && ends.size >= text.size + kSpareEnds, "there is no room for the ends");
+Index find_field_ends(Span<const uint8_t> text, uint8_t separator, Index width, bool has_returns,
+                      Span<int32_t> ends) {
+  require(width > has_returns && ends.size >= text.size + kSpareEnds,
+          "there is no room for the ends");
   if (text.empty() || text[text.size - 1] != '\n' || text.size >> 30) return -1;
-  Index count = 0;
+  Index count = 0, n_separators = 0;
   std::array<uint8_t, 64> tail;
   for (Index start = 0; start < text.size; start += 64) {
     const uint8_t* bytes = text.data + start;
@@ -97,24 +100,25 @@ Index find_field_ends(Span<const uint8_t> text, Span<const uint8_t> pattern, Spa
       std::copy(bytes, text.end(), tail.data());
       bytes = tail.data();
     }
-    uint64_t bits = ends_among(bytes, pattern[0]);
+    uint8_t in_chunk = 0;
+    for (int i = 0; i < 64; ++i) in_chunk += bytes[i] == separator;
+    n_separators += in_chunk;
+    uint64_t bits = ends_among(bytes, separator);
     int32_t* next = ends.data + count;
     count += std::popcount(bits);
     do {  // sixteen at a time, whatever their number, which keeps the branch predictable
       for (int i = 0; i < 16; ++i, bits &= bits - 1) *next++ = start + std::countr_zero(bits);
     } while (bits);
   }
-  const Index width = pattern.size;
   if (count % width) return -1;
-  const bool has_returns = width > 1 && pattern[width - 2] == '\r';
-  bool is_plain = true;
-  for (Index field = 0; field < width; ++field) {
-    for (Index i = field; i < count; i += width) is_plain &= text[ends[i]] == pattern[field];
-  }
+  // With one line feed last in each row, counting shows that all other ends are separators.
+  const Index rows = count / width;
+  bool is_plain = n_separators == rows * (width - 1 - has_returns);
+  for (Index i = width - 1; i < count; i += width) is_plain &= text[ends[i]] == '\n';
   for (Index i = width - 1; has_returns && i < count; i += width) {
-    is_plain &= ends[i] == ends[i - 1] + 1;
+    is_plain &= ends[i] == ends[i - 1] + 1 && text[ends[i - 1]] == '\r';
   }
-  return is_plain ? count / width : -1;
+  return is_plain ? rows : -1;
 }
 
 bool read_numbers(Span<const uint8_t> text, Dense<const int32_t> ends, Index column,

@@ -7,10 +7,11 @@
 namespace matfac {
 
 // Lists the places of the separators and control characters, and returns the number of rows; or
-// -1 unless each row has just the bytes of `pattern`, such as ",,\n" or ",,\r\n".
+// -1 unless each row has `width` of them: separators, and then "\n" or "\r\n".
 // `ends` needs room for every byte of the text, and kSpareEnds more.
 constexpr Index kSpareEnds = 64;
-Index find_field_ends(Span<const uint8_t> text, Span<const uint8_t> pattern, Span<int32_t> ends);
+Index find_field_ends(Span<const uint8_t> text, uint8_t separator, Index width, bool has_returns,
+                      Span<int32_t> ends);
 
 // Below, `ends` has one row for each row of the text, and false means that some field is not plain.
 

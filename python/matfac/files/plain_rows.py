@@ -18,12 +18,12 @@ INTEGERS, DECIMALS = (np.int32, np.int64), (np.float32, np.float64)
 
 def split_plain(data: bytes, sep: str, width: int, wanted: Conversions) -> list[pa.Array] | None:
     """Return the wanted columns, or None if any row is not plain."""
-    line_end = b"\r\n" if data.endswith(b"\r\n") else b"\n"
-    pattern = np.frombuffer(sep.encode() * (width - 1) + line_end, np.uint8)
+    has_returns = data.endswith(b"\r\n")
+    width += has_returns
     text, ends = np.frombuffer(data, np.uint8), _scratch(len(data) + core.SPARE_ENDS, np.int32)
-    if (n_rows := core.find_field_ends(text, pattern, ends)) < 0:
+    if (n_rows := core.find_field_ends(text, ord(sep), width, has_returns, ends)) < 0:
         return None
-    ends = ends[: n_rows * len(pattern)].reshape(n_rows, len(pattern))
+    ends = ends[: n_rows * width].reshape(n_rows, width)
     columns = [_column(text, ends, at, kinds) for at, kinds in wanted.items()]
     return None if any(column is None for column in columns) else columns
 
