@@ -25,11 +25,14 @@ class ImplicitSolver(AlternatingSolver):
     ) -> None:
         super().__init__(job, confidences, rank, rank)
         self._weighting, self._is_exact = weighting, is_exact
+        self._is_lent = False
         self.penalties = [weighting.penalties(cells, job.n_threads) for cells in self.cells]
         # Factors of this size on both sides give scores whose squares add up to the pairs' count.
         self.sketch(job.seed, confidences.greatest(), math.sqrt(confidences.size * rank))
 
     def run_pass(self, index: int) -> Record:
+        if self._is_lent:
+            self.rows, self._is_lent = [padded(rows) for rows in self.rows], False
         return {"loss": self.alternate(index)}
 
     def solve_side(self, side: int, scales: np.ndarray, relaxation: float) -> float:
@@ -42,5 +45,6 @@ class ImplicitSolver(AlternatingSolver):
         return self.executor.half_sweep(problem, self.rows[side], way).sum()
 
     def snapshot(self) -> Snapshot:
-        users, items = (padded(rows)[:, : self.rank] for rows in self.rows)
+        self._is_lent = True  # the last snapshot is never copied
+        users, items = (rows[:, : self.rank] for rows in self.rows)
         return implicit_snapshot(self.history, self._weighting, users, items)

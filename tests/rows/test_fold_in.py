@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.sparse as sp
+from scipy.special import log_expit, xlogy
+
+import matfac as mf
+from matfac.data.history import History
+from matfac.serving.snapshot import Side, Snapshot
+from matfac.solvers.fold_in import RatingFoldIn
+from matfac.solvers.ranking_fold_in import RankingFoldIn
+from tests.reference import als
+
+LOSSES = {
+    "squared": lambda values, scores: (values - scores) ** 2,
+    "absolute": lambda values, scores: np.abs(values - scores),
+    "kl": lambda values, scores: scores - xlogy(values, np.maximum(scores, 1e-9)),
+    "logistic": lambda values, scores: -log_expit(scores) + (1 - values) * scores,
+}
+
+
+def random_snapshot(matrix, rank=4):
+    rng = np.random.default_rng(0)
+    history = History.from_interactions(mf.Interactions.from_sparse(sp.csr_array(matrix)), False, 1)
+    rows = [rng.random((size, rank + 1), np.float32) for size in matrix.shape]
+    return Snapshot(history, *(Side(side[:, -1].copy(), side[:, :-1].copy()) for side in rows))
+
+
+def first_rows(snapshot, side, count):
+    pairs = snapshot.history.pairs
+    return (pairs if side == "user" else pairs.transpose(1)).take_rows(np.arange(count))
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(
+    ("side", "count", "biases", "nonnegative"),
+    [("user", 1, True, False), ("item", 4, False, False), ("user", 4, True, True)],
+)
+def test_rows_minimise_their_objective(ratings, loss, side, count, biases, nonnegative):
+    scale, offset = (1.0, 0.0) if loss == "logistic" else (2.5, 0.5)
+    values = ratings / ratings.max() if loss == "logistic" else ratings
+    snapshot = replace(random_snapshot(values), scale=scale, offset=offset)
+    pairs, other = first_rows(snapshot, side, count), snapshot.sides(side)[1]
+    fold_in = RatingFoldIn(0.1, 0.5, biases, nonnegative, loss)
+    rows = fold_in.solve(snapshot, pairs, None, side, 2)
+    columns, values = (part[: pairs.offsets[1]] for part in (pairs.columns, pairs.values))
+
+    def objective(x):
+        scores = (offset + other.biases[columns] + other.factors[columns] @ x[:-1] + x[-1]) / scale
+        size = x[:-1] @ x[:-1] / scale + (x[-1] / scale) ** 2
+        return LOSSES[loss](values / scale, scores).sum() + 0.1 * len(columns) ** 0.5 * size
+
+    bounds = [(0 if nonnegative or loss == "kl" else None, None)] * 4
+    bounds.append((0 if loss == "kl" else None, None) if biases else (0, 0))
+    best = scipy.optimize.minimize(objective, np.full(5, 0.1), method="SLSQP", bounds=bounds)
+    found = objective(np.append(rows.factors[0], rows.biases[0]).astype(float))
+    assert found == pytest.approx(best.fun, rel=2e-3 if loss == "absolute" else 1e-4)
+
+
+@pytest.mark.parametrize(("loss", "value"), [("kl", -1), ("logistic", 2)])
+def test_values_that_the_loss_cannot_take_are_refused(loss, value):
+    snapshot = random_snapshot(np.full((2, 2), value))
+    with pytest.raises(ValueError, match="loss needs values"):
+        RatingFoldIn(1, 0, loss=loss).solve(snapshot, snapshot.history.pairs, None, "user", 1)
+
+
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_implicit_rows_solve_the_normal_equations(counts, side):
+    snapshot = mf.ImplicitALS(5, alpha=4, reg=0.01).fit(sp.csr_array(counts)).snapshot
+    rows = snapshot.fold_in.solve(snapshot, first_rows(snapshot, side, 9), None, side, 1)
+    problem = als.implicit_problem(counts if side == "user" else counts.T, 4, 0.01, 1)
+    expected = als.solve_rows(*problem[:2], snapshot.sides(side)[1].factors, problem[2])
+    np.testing.assert_allclose(rows.factors, expected[:9], atol=1e-4)
+
+
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_ranking_rows_minimise_the_loss_over_all_rivals(counts, side):
+    snapshot, seen = random_snapshot(counts), counts > 0
+    rows = RankingFoldIn(0.05, 0.5).solve(snapshot, first_rows(snapshot, side, 3), None, side, 1)
+    weight = seen[0].sum() if side == "user" else seen[:, 0].sum() + seen.sum() / 60
+
+    def objective(x):
+        users = snapshot.users.factors.astype(float)
+        items = np.column_stack([snapshot.items.factors, snapshot.items.biases]).astype(float)
+        if side == "user":
+            users[0] = x
+        else:
+            items[0] = x
+        scores = users @ items[:, :-1].T + items[:, -1]
+        margins = (scores[:, :, None] - scores[:, None, :])[seen[:, :, None] & ~seen[:, None, :]]
+        return -log_expit(margins).sum() / 60 + 0.05 * weight**0.5 * x @ x
+
+    found = rows.factors[0] if side == "user" else np.append(rows.factors[0], rows.biases[0])
+    best = scipy.optimize.minimize(objective, np.zeros(len(found)), tol=1e-3)
+    assert objective(found.astype(float)) - best.fun < 0.05 * (objective(0 * best.x) - best.fun)
+
+
+def test_rating_contributions_add_up_to_the_folded_in_score(ratings):
+    model = mf.MF(3, solver="als", reg=0.2).fit(sp.csr_array(ratings))
+    rated = np.flatnonzero(ratings[5])
+    (item,), (score,) = model.recommend_for(rated, ratings[5, rated], 1)
+    total = model.explain(5, item, None).contribution.sum()
+    assert model.offset_ + model.item_biases_[item] + total == pytest.approx(score, rel=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{}, {"nonnegative": True}, {"loss": "absolute"}])
+def test_an_update_learns_new_raters(ratings, settings):
+    events = mf.Interactions.from_sparse(sp.csr_array(ratings)).to_frame()
+    old, new = events[events.user >= 10], events[events.user < 10]
+    model = mf.MF(6, **settings).fit(old)
+    updated = mf.evaluate(model.update(new), new)["rmse"]
+    assert updated < 1.2 * mf.evaluate(model.fit(events), new)["rmse"]
