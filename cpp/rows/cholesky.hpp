@@ -1,20 +1,16 @@
 // A = UᵀU for a row's normal matrix, in place in its upper triangle.
 #pragma once
 
-#include <limits>
-
 #include "products/packets.hpp"
 
 namespace matfac {
 
-// A pivot that rounding could explain marks a free direction: that row of U becomes zero, and the
-// solves below give zero there. Entries left of the diagonal become zero within its cache line.
+// Factors A + damping·I, and returns false at a pivot that is not above `floor`.
 template <class T>
-void factor_cholesky(Dense<T> a) {
-  const T noise = 2 * (a.rows + 8) * std::numeric_limits<T>::epsilon();
+bool factor_cholesky(Dense<T> a, T damping, T floor) {
   for (Index i = 0; i < a.rows; ++i) {
     T* const row = a.row(i);
-    const T floor = noise * row[i];
+    row[i] += damping;
     const Index first = i - i % kLine<T>;
     // row -= Σ_{p<i} U_pi U_p, in two sums that do not wait for each other.
     for (Index d = first; d < a.cols; d += kLanes<T>) {
@@ -25,9 +21,11 @@ void factor_cholesky(Dense<T> a) {
       }
       pstoreu(row + d, Eigen::internal::psub(load(row + d), padd(even, odd)));
     }
-    const T scale = row[i] > floor ? 1 / std::sqrt(row[i]) : 0;
+    if (!(row[i] > floor)) return false;
+    const T scale = 1 / std::sqrt(row[i]);
     for (Index d = first; d < a.cols; ++d) row[d] = d < i ? 0 : scale * row[d];
   }
+  return true;
 }
 
 // v ← U⁻ᵀ v
@@ -35,7 +33,7 @@ template <class T>
 void solve_lower(Dense<T> u, T* v) {
   for (Index i = 0; i < u.rows; ++i) {
     const T* const row = u.row(i);
-    const T value = v[i] = row[i] > 0 ? v[i] / row[i] : 0;
+    const T value = v[i] /= row[i];
     for (Index d = i + 1; d < u.rows; ++d) v[d] -= value * row[d];
   }
 }
@@ -47,7 +45,7 @@ void solve_upper(Dense<T> u, T* v) {
     const T* const row = u.row(i);
     const Index rest = u.rows - i - 1;
     const T known = as_vector(row + i + 1, rest).dot(as_vector(v + i + 1, rest));
-    v[i] = row[i] > 0 ? (v[i] - known) / row[i] : 0;
+    v[i] = (v[i] - known) / row[i];
   }
 }
 

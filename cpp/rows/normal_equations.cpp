@@ -1,4 +1,6 @@
 // The ways to solve that form a row's normal matrix.
+#include <limits>
+
 #include "rows/cholesky.hpp"
 #include "rows/half_sweep.hpp"
 #include "rows/ways.hpp"
@@ -6,12 +8,18 @@
 namespace matfac {
 namespace {
 
-// δ = A⁻¹r, which gains rᵀA⁻¹r = |U⁻ᵀr|².
+// δ = A⁻¹r, which gains rᵀA⁻¹r = |U⁻ᵀr|². If rounding could explain a pivot, the problem
+// leaves some direction free, and damping keeps δ from running off along it.
 template <class T>
 double solve_exactly(Row<T>& row, T* x) {
   const Dense<T> matrix = row.normal_matrix();
   auto step = row.residual();
-  factor_cholesky(matrix);
+  T greatest = 0;
+  for (Index d = 0; d < row.rank(); ++d) greatest = std::max(greatest, matrix.row(d)[d]);
+  const T noise = 16 * std::numeric_limits<T>::epsilon() * greatest;
+  if (!factor_cholesky<T>(matrix, 0, noise) &&
+      !factor_cholesky(row.normal_matrix(), row.rank() * noise, noise))
+    return 0;
   solve_lower(matrix, step.data());
   const double gain = step.squaredNorm();
   solve_upper(matrix, step.data());

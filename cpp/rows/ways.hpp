@@ -12,7 +12,7 @@ template <class T>
 void solve_rows_cg(RowProblem<T> problem, RowSolution<T> solution, Span<const T> mean_squares,
                    int steps, double tolerance, double relaxation, int threads);
 
-// Exactly. Along a direction that the problem leaves free, x stays where it is.
+// Exactly. Along a direction that the problem leaves free, x hardly moves.
 template <class T>
 void solve_rows_cholesky(RowProblem<T> problem, RowSolution<T> solution, int threads);
 

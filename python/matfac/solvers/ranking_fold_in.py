@@ -85,7 +85,7 @@ class RankingFoldIn(FoldIn):
         for first, end in itertools.pairwise([*chunks, len(counts)]):
             row = np.repeat(np.arange(first, end), np.diff(offsets[first : end + 1]))
             turn = np.arange(offsets[first], offsets[end]) - offsets[row]
-            pair = pairs.offsets[row] + turn % counts[row]
+            pair = pairs.offsets[row] + turn // draws[row]
             compare = _item_comparisons if is_item else _user_comparisons
             uniform = _spread_evenly(turn, pairs.columns[pairs.offsets[row]])
             made = compare(snapshot, pairs, row, pair, uniform, recency[pair] / draws[row])
@@ -161,5 +161,5 @@ def _item_comparisons(
     signs = np.tile(np.float32([1, -1]), len(row))
     features = with_last_column(snapshot.users.factors[users], 1)
     features *= signs[:, None]
-    shifts = -signs * snapshot.scores(users, opponents, 1)
+    shifts = signs * (snapshot.users.biases[users] - snapshot.scores(users, opponents, 1))
     return Comparisons(features, shifts, np.column_stack([above, below]).ravel())

@@ -102,7 +102,7 @@ class ConjugateGradient:
 
 @dataclass(frozen=True)
 class Cholesky:
-    """The exact solution. Along a direction that the problem leaves free, a row does not move."""
+    """The exact solution. Along a direction that the problem leaves free, a row hardly moves."""
 
     def __call__(self, problem: RowProblem, solution: RowSolution, n_threads: int) -> None:
         _kernel("cholesky", problem)(problem, solution, n_threads)

@@ -1,0 +1,115 @@
+"""How well ImplicitALS ranks on public logs, and how much of a refit `update` recovers."""
+
+import copy
+import gzip
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import matfac as mf
+from bench import inputs
+from bench.harness import OURS, THREADS, Result, case, race
+
+DAY = 86_400
+# Chosen on events held out of each training file.
+TUNED = {
+    "ncf-ml-1m": {"n_components": 192, "alpha": 7.0, "reg": 0.0105, "max_iter": 15, "tol": 0},
+    "gowalla": {"n_components": 1024},
+}
+
+
+def scores(
+    job: str, metrics: list[str], models: dict[str, Any], test: Any, **options: Any
+) -> Iterator[Result]:
+    found = {name: mf.evaluate(model, test, metrics, **options) for name, model in models.items()}
+    for metric in metrics:
+        yield Result(job, metric=metric, quality={name: found[name][metric] for name in models})
+
+
+def default_and_tuned(name: str) -> dict[str, Any]:
+    train = mf.read_interactions(inputs.data_path(name) / "train.csv.gz")
+    settings = {"ImplicitALS()": {}, "tuned": TUNED[name]}
+    return {label: mf.ImplicitALS(**given).fit(train) for label, given in settings.items()}
+
+
+def ncf_candidates() -> np.ndarray:
+    """Return a row for each user: the user, the held-out item, and 99 others."""
+    text = gzip.decompress((inputs.data_path("ncf-ml-1m") / "candidates.txt.gz").read_bytes())
+    return np.array(re.findall(rb"\d+", text), np.int64).reshape(-1, 101)
+
+
+def retail_sales() -> mf.Interactions:
+    path = inputs.data_path("online-retail") / "sales.csv.gz"
+    return mf.read_interactions(path, skip_missing=True)
+
+
+@case("implicit-ncf")
+def ncf() -> Iterator[Result]:
+    rows = ncf_candidates()
+    test = mf.Interactions.from_arrays(rows[:, 0], rows[:, 1])
+    allow = {int(row[0]): row[1:] for row in rows}
+    models = default_and_tuned("ncf-ml-1m")
+    yield from scores("ncf-ml-1m", ["hit_rate@10", "ndcg@10"], models, test, allow=allow)
+
+
+@case("implicit-gowalla")
+def gowalla() -> Iterator[Result]:
+    test = mf.read_interactions(inputs.data_path("gowalla") / "test.csv.gz")
+    yield from scores("gowalla", ["recall@20", "ndcg@20"], default_and_tuned("gowalla"), test)
+
+
+@case("implicit-retail")
+def retail() -> Iterator[Result]:
+    sales = retail_sales()
+    train, test = mf.split(sales, at=sales.seconds().max() - 30 * DAY)
+    models = [mf.Popularity(half_life="14d"), mf.ImplicitALS()]
+    models += [mf.ImplicitALS(half_life=half_life) for half_life in ("14d", "30d")]
+    fitted = {repr(model): model.fit(train) for model in models}
+    yield from scores("online-retail, last 30 days", ["ndcg@10"], fitted, test, min_value=1)
+
+
+def race_update(job: str, model: Any, events: mf.Interactions, by: str, metric: str) -> Result:
+    """Hold out a test tenth, and bring a model up to date with the last tenth of the rest."""
+    known, test = mf.split(events, 0.1, by)
+    old, new = mf.split(known, 0.1, by, random_state=1)
+    stale = model.set_params(n_threads=THREADS).fit(old)
+    history = stale.snapshot.history
+    if metric != "rmse":  # rank for the same users, with the same items left out
+        test = test.take(test.users.codes_in(history.users) >= 0)
+        seen = new.to_frame().groupby("user").item.apply(np.asarray).to_dict()
+        test = test.take(~pair_keys(test).isin(pair_keys(new)))
+
+    def score(fitted: Any) -> float:
+        options = {} if metric == "rmse" else {"block": seen}
+        return mf.evaluate(fitted, test, [metric], **options)[metric]
+
+    sides = {
+        OURS: lambda: copy.copy(stale).update(new),
+        "refit": partial(copy.copy(stale).fit, known),
+    }
+    result = race(f"update, {job}", sides, metric, score)
+    before = result.quality["stale"] = score(stale)
+    share = (result.quality[OURS] - before) / (result.quality["refit"] - before)
+    result.note = f"closes {share:.0%} of the gap"
+    return result
+
+
+def pair_keys(events: mf.Interactions) -> Any:
+    return events.to_frame().set_index(["user", "item"]).index
+
+
+@case("update")
+def update() -> Iterator[Result]:
+    ratings = mf.read_interactions(inputs.data_path("ml-1m") / "train.csv.gz")
+    check_ins = mf.read_interactions(inputs.data_path("gowalla") / "train.csv.gz")
+    recent = mf.ImplicitALS(half_life="30d")
+    yield race_update("ImplicitALS, gowalla", mf.ImplicitALS(), check_ins, "random", "ndcg@10")
+    yield race_update("ImplicitALS, ml-1m", mf.ImplicitALS(), ratings, "random", "ndcg@10")
+    yield race_update(
+        "ImplicitALS, online-retail", mf.ImplicitALS(), retail_sales(), "time", "ndcg@10"
+    )
+    yield race_update("the same with a half-life", recent, retail_sales(), "time", "ndcg@10")
+    yield race_update("MF, ml-1m", mf.MF(), ratings, "random", "rmse")
