@@ -11,11 +11,11 @@ import scipy.sparse as sp
 import matfac as mf
 from bench import movielens
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, first_to_reach, race
-from bench.inputs import cached
+from bench.inputs import cached, ratings
 from tests.reference.gibbs import posterior_mean
 
 TARGET = 0.834
-LADDER = range(10, 131, 5)
+LADDER = [*range(10, 40, 5), *range(40, 131, 10)]
 # myFM's rank, and whether it gets the implicit sets of both sides as relation blocks.
 MYFM_GRID = [(32, False), (16, True)]
 
@@ -103,14 +103,26 @@ def time_to_target() -> Iterator[Result]:
 def on_ml_1m() -> Iterator[Result]:
     train, test = movielens.ml_1m()
     score = partial(movielens.rmse, test=test)
-    for model in [
-        mf.BayesianMF(),
-        mf.BayesianMF(implicit=False),
-        mf.BayesianMF(ordinal=True),
-        mf.BayesianMF(120, max_iter=200),
-        mf.RLFM(),
+    for model, repeats in [
+        (mf.BayesianMF(), 3),
+        (mf.BayesianMF(implicit=False), 1),
+        (mf.BayesianMF(ordinal=True), 1),
+        (mf.BayesianMF(120), 1),
+        (mf.RLFM(), 1),
     ]:
-        yield race(f"{model} on ml-1m", {OURS: partial(ours, model, train, test)}, "RMSE", score)
+        sides = {OURS: partial(ours, model, train, test)}
+        yield race(f"{model} on ml-1m", sides, "RMSE", score, repeats)
+
+
+@case("bayesian-large")
+def large() -> Iterator[Result]:
+    users, items, values = ratings("ml10m")
+    events = pd.DataFrame({"user": users, "item": items, "rating": values})
+    train, test = events[1_000_000:], events[:1_000_000]
+    score = partial(movielens.rmse, test=test)
+    for model in [mf.BayesianMF(max_iter=40), mf.KNN()]:
+        sides = {OURS: partial(ours, model, train, test)}
+        yield race(f"{model} on the ml10m shape", sides, "RMSE", score, repeats=1)
 
 
 @case("bayesian-ml-100k")
@@ -119,6 +131,7 @@ def on_ml_100k() -> Iterator[Result]:
     score = partial(movielens.rmse, test=test)
     real, noise = movielens.features_100k(), movielens.noise_features_100k()
     for model, name, features in [
+        (mf.BayesianMF(implicit=False, time_effects=False), "no", {}),
         (mf.BayesianMF(time_effects=False), "no", {}),
         (mf.BayesianMF(), "no", {}),
         (mf.BayesianMF(), "real", real),
@@ -141,11 +154,11 @@ def on_ml_100k() -> Iterator[Result]:
 @case("bayesian-small", quick=True)
 def small() -> Iterator[Result]:
     train, test = movielens.generated((300, 200, 15_000))
-    ratings = np.full((300, 200), np.nan)
-    ratings[train.user, train.item] = train.rating
+    matrix = np.full((300, 200), np.nan)
+    matrix[train.user, train.item] = train.rating
     sides = {
         OURS: partial(ours, mf.BayesianMF(10, implicit=False, max_iter=40), train, test),
-        REFERENCE: lambda: posterior_mean(ratings, 10, 40)[test.user, test.item].clip(0.5, 5),
+        REFERENCE: lambda: posterior_mean(matrix, 10, 40)[test.user, test.item].clip(0.5, 5),
     }
     score = partial(movielens.rmse, test=test)
     yield race("40 sweeps at rank 10 over 15,000 generated ratings", sides, "RMSE", score)

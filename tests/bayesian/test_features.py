@@ -75,9 +75,10 @@ def world():
     return events[~is_cold], events[is_cold], users, items
 
 
-def test_ids_without_ratings_are_predicted_from_their_features(world):
+@pytest.mark.parametrize("kind", [mf.RLFM, mf.BayesianMF])
+def test_ids_without_ratings_are_predicted_from_their_features(world, kind):
     train, test, users, items = world
-    model = mf.RLFM(6).fit(train, user_features=users, item_features=items)
+    model = kind(6).fit(train, user_features=users, item_features=items)
     for cold in ["user < 30 and item >= 20", "user >= 30 and item < 20", "user < 30 and item < 20"]:
         result = mf.evaluate(model, test.query(cold))
         assert result["rmse"] < 0.4 * test.query(cold).value.std()

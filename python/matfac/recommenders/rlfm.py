@@ -19,8 +19,8 @@ class RLFM(SampledRecommender):
     n_components
         The rank of each draw, and of the factors that their average is compressed to.
     implicit
-        Also regress on who rated what. That helps ids with ratings, but explains away some of what
-        the features say about those without.
+        Also regress on who rated what. That helps ids with ratings, and costs those without
+        a little.
     time_effects, ordinal, max_iter, tol
         As in `BayesianMF`.
     """

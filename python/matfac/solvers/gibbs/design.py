@@ -10,7 +10,15 @@ import numpy as np
 from matfac.data.features import FeatureEncoder, feature_ids
 from matfac.data.history import History
 from matfac.data.ids import IdColumn, IdIndex
+from matfac.runtime.memory import aligned_zeros, padded, padded_width
+from matfac.runtime.native import core
+from matfac.runtime.products import times
 from matfac.runtime.sparse import Csr
+from matfac.solvers.gibbs.draws import Draw
+
+# A category needs about this many ids before half of their mean is believed.
+_RIDGE = 10.0
+_RIDGE_PASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +56,20 @@ class Design:
             columns = _stack(columns, implicit.with_values(roots[implicit.columns]))
             sizes.append(implicit.shape[0])
         return cls(rated, columns, sizes, encoder, Csr.from_scipy(features, np.float32))
+
+    def slopes_through_sets(self, implicit: np.ndarray, n_threads: int) -> np.ndarray:
+        """Regress the sums that the `implicit` coefficients give on the features, by ridge."""
+        n_rows, width = 1 + self.features.n_columns, implicit.shape[1]
+        slopes = aligned_zeros((n_rows, padded_width(width)))
+        if len(implicit) and n_rows > 1:
+            features = self.columns.take_rows(np.arange(n_rows))
+            sets = self.columns.take_rows(n_rows + np.arange(len(implicit))).transpose(n_threads)
+            sums = times(sets, padded(implicit), n_threads)
+            precisions = np.full((2, slopes.shape[1]), [[1], [_RIDGE]], np.float32)
+            regression = features, np.ones(n_rows, np.int32), precisions
+            for _ in range(_RIDGE_PASSES):
+                core.draw_coefficients(*regression, Draw(0.0, 0.0, 0), slopes, sums, n_threads)
+        return slopes[1:, :width]
 
 
 def with_feature_ids(history: History, frames: list[Any], n_threads: int) -> History:
