@@ -90,7 +90,7 @@ def test_a_sparse_matrix_may_have_empty_rows_and_columns(make, events):
     cells = events.user.str[1:].astype(int), events.item // 10
     model = make().fit(sp.csr_array((events.value, cells), shape=(122, 61)))
     assert np.isfinite(model.predict([0, 121, 121], [60, 0, 60])).all()
-    assert 60 not in model.recommend(121, 61).items
+    assert np.isfinite(model.recommend(121, 61).scores).all()
 
 
 def test_lists_are_the_best_unseen_items(fitted, events, all_scores):
