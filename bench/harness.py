@@ -1,12 +1,16 @@
 """Cases, and the fair way to time them: sides alternate, and the median of three counts."""
 
+import json
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import psutil
+
+from bench.inputs import cache_dir
 
 THREADS = 2
 OURS = "matfac"
@@ -78,10 +82,16 @@ def first_to_reach(
     return next((passes for passes in ladder if loss(passes) <= target), None)
 
 
+def remembered(name: str, measure: Callable[[], float]) -> float:
+    """Keep a peer's score between runs: the search for its best settings takes longest."""
+    path = cache_dir() / f"{name}.json"
+    if not path.exists():
+        path.write_text(json.dumps(measure()))
+    return float(json.loads(path.read_text()))
+
+
 def peak_megabytes(run: Callable[[], Any]) -> float:
     """Return how far `run` raises this process's resident memory (Linux only)."""
-    from pathlib import Path
-
     before = psutil.Process().memory_info().rss
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     run()

@@ -6,8 +6,8 @@
 
 namespace matfac::sgd {
 
-// Each observed item i meets one j drawn evenly from its band; a draw that the user has also
-// chosen is skipped. An entry's value is the weight of its pair.
+// Each observed item i meets one j drawn evenly from its band; a j that the user also
+// chose has no loss. An entry's value is the weight of its pair.
 template <int Width>
 void update_pairwise(const Cell& cell, const Rule& rule, Random& random, Totals& totals) {
   // chosen_by[item] holds 1 + the last user of this cell to have it. It is all zero between cells.
@@ -18,7 +18,6 @@ void update_pairwise(const Cell& cell, const Rule& rule, Random& random, Totals&
 
   Stepper<Width, true> stepper(cell, rule);
   float loss = 0;
-  Index pairs = 0;
   Random draws(random.bits());
   stepper.learn(cell.learned, [&](Entry entry) {
     const auto user = static_cast<uint16_t>(entry.user() + 1);
@@ -26,17 +25,16 @@ void update_pairwise(const Cell& cell, const Rule& rule, Random& random, Totals&
       chosen_by[marked->item()] = user;
     }
     const Index other = draws.below(cell.items.size);
-    if (chosen_by[other] == user) return;
+    const float weight = chosen_by[other] == user ? 0 : entry.value;
     const float margin = stepper.score(entry.item()) - stepper.score(other);
     const LossTerm term = LogisticLoss::at(margin, 1);
-    loss += entry.value * term.loss;
-    ++pairs;
-    stepper.push(entry.item(), entry.value * term.error);
-    stepper.push(other, -entry.value * term.error);
+    loss += weight * term.loss;
+    stepper.push(entry.item(), weight * term.error);
+    stepper.push(other, -weight * term.error);
   });
   for (const Entry entry : cell.learned) chosen_by[entry.item()] = 0;
   totals.loss += loss;
-  totals.count += pairs;
+  totals.count += cell.learned.size;
 }
 
 }  // namespace matfac::sgd

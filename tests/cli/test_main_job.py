@@ -29,7 +29,10 @@ def test_train_then_ask(cli, tmp_path, ratings):
     assert predicted[["user", "item"]].equals(ratings[["user", "item"]])
     assert_allclose(predicted.prediction, expected.predict(ratings.user, ratings.item))
     cli("recommend", "m.matfac", "-o", "top.parquet")
-    assert pd.read_parquet(tmp_path / "top.parquet").item.tolist() == expected.recommend_batch().item.tolist()
+    assert (
+        pd.read_parquet(tmp_path / "top.parquet").item.tolist()
+        == expected.recommend_batch().item.tolist()
+    )
     facts = json.loads(cli("info", "m.matfac", "--json").stdout)
     assert (facts["model"], facts["events"], facts["rank"]) == ("MF", len(ratings), 8)
 
@@ -55,7 +58,9 @@ def test_bad_input_exits_2_before_reading(cli, tmp_path, ratings, arguments, cau
 
 
 def test_values_in_doubt_ask_for_the_model(cli, tmp_path):
-    (tmp_path / "log.csv").write_text("user,item,value\n" + "".join(f"{n},{n},{1 + n // 8}\n" for n in range(10)))
+    (tmp_path / "log.csv").write_text(
+        "user,item,value\n" + "".join(f"{n},{n},{1 + n // 8}\n" for n in range(10))
+    )
     assert "--model" in cli("train", "log.csv", "-o", "m", status=2).stderr
 
 
@@ -80,9 +85,13 @@ def test_ratings_are_told_from_counts(values, header, kind):
 def test_the_demo_shows_progress_on_a_terminal_and_beats_the_baseline():
     screen, terminal = os.openpty()
     command, env = [sys.executable, "-m", "matfac", "demo"], os.environ | {"TERM": "xterm"}
-    shown = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, text=True, env=env, check=True)
+    shown = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=terminal, text=True, env=env, check=True
+    )
     assert b"20/20" in os.read(screen, 1 << 16)
-    errors = dict(line.split() for line in shown.stdout.splitlines() if line.startswith(("  MF", "  Base")))
+    errors = dict(
+        line.split() for line in shown.stdout.splitlines() if line.startswith(("  MF", "  Base"))
+    )
     assert float(errors["MF"]) < 0.8 * float(errors["Baseline"])
 
 

@@ -19,9 +19,13 @@ from matfac.data.history import History
 def test_pairs_match_pandas(size, n_users, n_items, adds_up, has_times):
     random = np.random.default_rng(size)
     users, items, values, times = (random.integers(n, size=size) for n in (n_users, n_items, 5, 9))
-    events = mf.Interactions.from_arrays(3 * users - 7, items, values - 1, times if has_times else None)
+    events = mf.Interactions.from_arrays(
+        3 * users - 7, items, values - 1, times if has_times else None
+    )
     frame = events.to_frame()
-    pairs = (frame.sort_values("time", kind="stable") if has_times else frame).groupby(["user", "item"])
+    pairs = (frame.sort_values("time", kind="stable") if has_times else frame).groupby(
+        ["user", "item"]
+    )
     expected = pairs.value.sum() if adds_up else pairs.value.last()
     expected = expected[expected > 0] if adds_up else expected
 
@@ -33,7 +37,9 @@ def test_pairs_match_pandas(size, n_users, n_items, adds_up, has_times):
     assert (history.pairs.transpose(3).to_scipy() != history.pairs.to_scipy().T).nnz == 0
 
 
-@pytest.mark.parametrize("array, at, value", [("indices", 1, 99), ("indices", 0, -1), ("indptr", 1, 9)])
+@pytest.mark.parametrize(
+    "array, at, value", [("indices", 1, 99), ("indices", 0, -1), ("indptr", 1, 9)]
+)
 def test_malformed_sparse_arrays_raise(array, at, value):
     matrix = sp.csr_array(np.ones((2, 3)))
     getattr(matrix, array)[at] = value

@@ -26,7 +26,11 @@ class Side:
     def move(self, row, n, direction, error, step, bias_step, l1=False, least=(-np.inf, -np.inf)):
         """Take the proximal step for `n` ratings whose pulls add up to `direction` and `error`."""
         moved, shrink = self.factors[row] + step * direction, n * step * self.decay[row]
-        moved = np.sign(moved) * np.maximum(np.abs(moved) - shrink / 2, 0) if l1 else moved / (1 + shrink)
+        moved = (
+            np.sign(moved) * np.maximum(np.abs(moved) - shrink / 2, 0)
+            if l1
+            else moved / (1 + shrink)
+        )
         self.factors[row] = np.maximum(moved, least[0])
         bias = (self.biases[row] + bias_step * error) / (1 + n * bias_step * self.decay[row])
         self.biases[row] = max(bias, least[1])
@@ -63,13 +67,23 @@ def gradient_step(users, items, cells, values, loss, step, **bounds):
     for side, rows, others in [(users, u, q[i]), (items, i, p[u])]:
         for row, count in enumerate(side.counts):
             mine, size = rows == row, step / (count + 5)
-            side.move(row, count, errors[mine] @ others[mine], errors[mine].sum(), size, size / 4, **bounds)
+            side.move(
+                row,
+                count,
+                errors[mine] @ others[mine],
+                errors[mine].sum(),
+                size,
+                size / 4,
+                **bounds,
+            )
 
 
 def minibatch_sgd(users, items, values, rank, n_passes, reg=0.05, step=0.03, seed=0):
     """Plain vectorised SGD with weighted L2, as one would write it. Returns a predictor."""
     random, mean = np.random.default_rng(seed), values.mean()
-    p, q = (random.normal(0, 0.1, (ids.max() + 1, rank)).astype(np.float32) for ids in (users, items))
+    p, q = (
+        random.normal(0, 0.1, (ids.max() + 1, rank)).astype(np.float32) for ids in (users, items)
+    )
     for _ in range(n_passes):
         for batch in np.array_split(random.permutation(len(values)), len(values) // 1000 + 1):
             u, i = users[batch], items[batch]
@@ -77,14 +91,18 @@ def minibatch_sgd(users, items, values, rank, n_passes, reg=0.05, step=0.03, see
             pull_p, pull_q = errors * q[i] - reg * p[u], errors * p[u] - reg * q[i]
             np.add.at(p, u, step * pull_p)
             np.add.at(q, i, step * pull_q)
-    return lambda u, i: mean + np.einsum("ij,ij->i", p[u.clip(max=len(p) - 1)], q[i.clip(max=len(q) - 1)])
+    return lambda u, i: (
+        mean + np.einsum("ij,ij->i", p[u.clip(max=len(p) - 1)], q[i.clip(max=len(q) - 1)])
+    )
 
 
 def bpr_objective(model, is_chosen, reg, reg_exponent):
     """Return BPR's objective for each observed pair, with the rival averaged over all items."""
     scores = model.user_factors_ @ model.item_factors_.T + model.item_biases_
     u, i = np.nonzero(is_chosen)
-    loss = np.sum(np.logaddexp(0, scores[u] - scores[u, i][:, None]) * ~is_chosen[u]) / scores.shape[1]
+    loss = (
+        np.sum(np.logaddexp(0, scores[u] - scores[u, i][:, None]) * ~is_chosen[u]) / scores.shape[1]
+    )
     user_weights = is_chosen.sum(1) ** reg_exponent
     item_weights = (is_chosen.sum(0) + len(u) / scores.shape[1]) ** reg_exponent
     item_norms = np.sum(model.item_factors_**2, 1) + model.item_biases_**2

@@ -15,10 +15,16 @@ def biased_ratings(user_spread, item_spread):
 def test_it_solves_the_ridge_problem():
     users, items, values = biased_ratings(0.5, 0.5)
     design = np.hstack([np.eye(400)[users], np.eye(300)[items]])
-    biases = np.linalg.solve(design.T @ design + 7 * np.eye(700), design.T @ (values - values.mean()))
-    model = mf.Baseline(reg=7, max_iter=100, tol=0).fit(mf.Interactions.from_arrays(users, items, values))
+    biases = np.linalg.solve(
+        design.T @ design + 7 * np.eye(700), design.T @ (values - values.mean())
+    )
+    model = mf.Baseline(reg=7, max_iter=100, tol=0).fit(
+        mf.Interactions.from_arrays(users, items, values)
+    )
     assert_allclose(np.r_[model.user_biases_, model.item_biases_], biases, atol=1e-4)
-    assert model.predict([0, 999], [999, 0]) == pytest.approx(values.mean() + biases[[0, 400]], abs=1e-4)
+    assert model.predict([0, 999], [999, 0]) == pytest.approx(
+        values.mean() + biases[[0, 400]], abs=1e-4
+    )
 
 
 def test_automatic_penalties_are_the_ratios_of_the_variances():

@@ -22,7 +22,11 @@ from tests.reference import sgd as reference
 def make_solver(objective, settings, kind=SgdSolver, shape=(30, 50), n_threads=3):
     random = np.random.default_rng(1)
     users, items = np.nonzero(random.random(shape) < 0.4)
-    values = random.random(len(users)) if objective.loss == "logistic" else random.uniform(1, 5, len(users))
+    values = (
+        random.random(len(users))
+        if objective.loss == "logistic"
+        else random.uniform(1, 5, len(users))
+    )
     history = History.from_interactions(mf.Interactions.from_arrays(users, items, values), False, 1)
     return kind(Job(label="", history=history, seed=3, n_threads=n_threads), objective, settings)
 
@@ -45,12 +49,17 @@ def assert_same_rows(solver, expected):
 
 def batches_in_order(solver, strata):
     """List a pass's ratings from the bands alone, as the reference takes them."""
-    pairs, (users, items) = solver.scaling.standardise(solver.job.history.pairs), solver.executor.layout.bands
+    pairs, (users, items) = (
+        solver.scaling.standardise(solver.job.history.pairs),
+        solver.executor.layout.bands,
+    )
     for user_band, item_band, _ in strata.reshape(-1, 3):
         band = set(items.order[items.starts[item_band] : items.starts[item_band + 1]])
         for user in users.order[users.starts[user_band] : users.starts[user_band + 1]]:
             row = pairs.take_rows(np.array([user]))
-            ratings = [(i, float(v)) for i, v in zip(row.columns, row.values, strict=True) if i in band]
+            ratings = [
+                (i, float(v)) for i, v in zip(row.columns, row.values, strict=True) if i in band
+            ]
             for start in range(0, len(ratings), solver.rule.step_ratings):
                 yield user, ratings[start : start + solver.rule.step_ratings]
 
@@ -76,20 +85,31 @@ def test_a_pass_matches_the_reference_step_for_step(objective):
         strata = draw_strata(2, 0, index)
         totals = solver.executor.run(strata, solver.rule, paces)
         batches = batches_in_order(solver, strata)
-        loss = reference.sgd_steps(*expected, batches, objective.loss, steps, solver.rule.offset, **bounds(solver))
+        loss = reference.sgd_steps(
+            *expected, batches, objective.loss, steps, solver.rule.offset, **bounds(solver)
+        )
         assert totals.loss == pytest.approx(loss, rel=1e-4)
     assert_same_rows(solver, expected)
 
 
-@pytest.mark.parametrize("objective", [o for o in OBJECTIVES if o.rank == 5 and o.biases and o.loss != "logistic"], ids=str)
+@pytest.mark.parametrize(
+    "objective",
+    [o for o in OBJECTIVES if o.rank == 5 and o.biases and o.loss != "logistic"],
+    ids=str,
+)
 def test_gradient_descent_matches_the_reference(objective):
     settings = SgdSettings(5, reg=0.05, step="constant", learning_rate=0.1)
     solver = make_solver(objective, settings, GradientDescent)
-    expected, pairs = reference_sides(solver, 0.05), solver.scaling.standardise(solver.job.history.pairs)
+    expected, pairs = (
+        reference_sides(solver, 0.05),
+        solver.scaling.standardise(solver.job.history.pairs),
+    )
     for index in range(3):
         solver.run_pass(index)
         cells = pairs.rows(), pairs.columns
-        reference.gradient_step(*expected, cells, pairs.values.astype(float), objective.loss, 0.1, **bounds(solver))
+        reference.gradient_step(
+            *expected, cells, pairs.values.astype(float), objective.loss, 0.1, **bounds(solver)
+        )
     assert_same_rows(solver, expected)
 
 
@@ -128,7 +148,9 @@ def test_every_rating_is_visited_once_as_learned_or_held_out():
 def test_any_grouping_and_thread_count_gives_the_same_bits():
     results = []
     for size, n_threads in itertools.product([1, 4, 8], [1, 5]):
-        solver = make_solver(RatingObjective(8), SgdSettings(1, n_bands=8), shape=(2500, 60), n_threads=n_threads)
+        solver = make_solver(
+            RatingObjective(8), SgdSettings(1, n_bands=8), shape=(2500, 60), n_threads=n_threads
+        )
         blocks = in_groups(draw_strata(8, 0, 0), size).reshape(1, -1, 3)
         solver.executor.run(blocks, solver.rule, solver.paces(0.1, 1.0))
         results.append(solver.snapshot().items.factors)

@@ -19,7 +19,7 @@ Stolen Midnight Perfect Lonely Burning Strange Final Great""".split()  # noqa: S
 
 
 def demo_ratings(n_users: int = 5000, seed: int = 0) -> Interactions:
-    """Return ratings from 1 to 5, about 45 for each user, who has a taste for each of six genres."""
+    """Return ratings from 1 to 5, about 45 by each user, whose tastes follow six genres."""
     random = np.random.default_rng(seed)
     films = [
         (f"The {adjective} {noun} ({genre})", number)

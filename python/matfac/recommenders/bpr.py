@@ -14,7 +14,7 @@ from matfac.runtime.checks import check_integer, check_number
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.ranking_fold_in import RankingFoldIn
 from matfac.solvers.sgd.grid import check_bands
-from matfac.solvers.sgd.pairwise import PairwiseSettings, PairwiseSolver
+from matfac.solvers.sgd.pairwise import USUAL_STEP, PairwiseSettings, PairwiseSolver
 
 
 @dataclass(eq=False, repr=False)
@@ -30,7 +30,7 @@ class BPR(Recommender):
     n_components
         The number of factors.
     reg, reg_exponent
-        The penalty.
+        The penalty. "auto" rises with the density of the data; `reg_` holds its choice.
     half_life
         The age at which a pair counts half: a number in the times' units, a timedelta, or "30d".
     learning_rate
@@ -43,10 +43,10 @@ class BPR(Recommender):
 
     n_components: int = 64
     _: KW_ONLY
-    reg: float = 0.03
+    reg: float | str = "auto"
     reg_exponent: float = 0.5
     half_life: HalfLife = None
-    learning_rate: float = 0.5
+    learning_rate: float = USUAL_STEP
     max_iter: int = 100
     tol: float = 0.0
     n_bands: int | None = None
@@ -55,7 +55,8 @@ class BPR(Recommender):
 
     def _check_settings(self) -> None:
         check_integer("n_components", self.n_components, 1)
-        check_number("reg", self.reg, 0, 1e20)
+        if self.reg != "auto":
+            check_number("reg", self.reg, 0, 1e20)
         check_number("reg_exponent", self.reg_exponent, 0, 2)
         check_number("learning_rate", self.learning_rate, above=True)
         check_integer("max_iter", self.max_iter, 1)
@@ -67,13 +68,16 @@ class BPR(Recommender):
         weights = np.ones(job.history.pairs.size, np.float32)
         if half_life is not None:
             weights = decay(job.history.pair_times, half_life)
+        pairs = job.history.pairs
+        density = pairs.size / (pairs.shape[0] * pairs.shape[1])
+        job.chosen["reg_"] = reg = 0.28 * density**0.34 if self.reg == "auto" else float(self.reg)
         settings = PairwiseSettings(
             self.n_components,
-            self.reg,
+            reg,
             self.reg_exponent,
             self.learning_rate,
             self.max_iter,
             self.n_bands,
         )
-        fold_in = RankingFoldIn(self.reg, self.reg_exponent, half_life)
+        fold_in = RankingFoldIn(reg, self.reg_exponent, half_life)
         return job.run(PairwiseSolver(job, weights, settings, fold_in), self.max_iter, self.tol)

@@ -53,7 +53,8 @@ class MF(Recommender):
         Training stops after `max_iter` passes (None: 20 for SGD, 15 for "als", 200 for "gd"), or
         when the loss changes by less than the share `tol`.
     n_bands
-        The side of the grid: a power of two, which bounds the threads in use. None grows with the data.
+        The side of the grid: a power of two, which bounds the threads in use.
+        None grows with the data.
     row_solver
         How "als" solves each row: "cg", "cholesky" or "auto".
 

@@ -19,9 +19,9 @@ from matfac.solvers.sgd.steps import StepSize
 from matfac.training.loop import Record
 
 # An item is only ever ranked against its own band, so the bands are drawn anew this often.
-_PASSES_PER_DRAW = 2
-USUAL_STEP = 0.5
-T = dict(a=0.1, ilr=1.0, bl=0.3, draw=2)
+_PASSES_PER_DRAW, _LEAST_BAND_ITEMS = 4, 64
+USUAL_STEP = 0.9
+_BIAS_STEP_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,15 @@ class PairwiseSolver(GridSolver):
         self, job: Job, weights: np.ndarray, settings: PairwiseSettings, fold_in: FoldIn
     ) -> None:
         super().__init__(job, settings.n_bands)
+        users, items = self.counts
+        while self.n_bands > max(len(items) // _LEAST_BAND_ITEMS, 1):
+            self.n_bands //= 2
         self._settings, self._fold_in = settings, fold_in
         self._pairs = job.history.pairs.with_values(weights)
         layout = self.lay_out(settings.rank, settings.reg_exponent)
         # An item also moves whenever it is drawn as the one not chosen.
-        users, items = self.counts
-        layout = layout._replace(counts=(users, items + self.n_ratings / len(items)))
+        counts = users, items + self.n_ratings / len(items)
+        layout = layout._replace(counts=counts, bands=(layout.bands[0], self._item_bands(0)))
         self.executor = LocalExecutor(self._pairs, layout, job.n_threads)
         self._draw = 0
         self.restart(settings.learning_rate)
@@ -57,18 +60,21 @@ class PairwiseSolver(GridSolver):
     def restart(self, first_step: float) -> None:
         self.step = StepSize("decay", first_step, self._settings.n_passes)
         self._use_draw(0)
-        self.executor.restart(self.starts((T["a"], T["a"])))
+        self.executor.restart(self.starts((0.3, 0.3)))
 
     def _use_draw(self, draw: int) -> None:
         if draw != self._draw:
-            bands = Bands.draw(self.counts[1], self.n_bands, self.job.seed, 1 + draw)
-            self.executor.redraw_items(self._pairs, bands)
+            self.executor.redraw_items(self._pairs, self._item_bands(draw))
         self._draw = draw
 
+    def _item_bands(self, draw: int) -> Bands:
+        """Bands of equal size make each item as likely a rival as any other."""
+        return Bands.draw(np.ones_like(self.counts[1]), self.n_bands, self.job.seed, 1 + draw)
+
     def try_pass(self, index: int) -> Record | None:
-        self._use_draw(index // T["draw"])
+        self._use_draw(index // _PASSES_PER_DRAW)
         step, reg = self.step.at(index), self._settings.reg
-        paces = Pace(step, 0.0, reg), Pace(step * T["ilr"], step * T["bl"], reg)
+        paces = Pace(step, 0.0, reg), Pace(step, step * _BIAS_STEP_SHARE, reg)
         rule = Rule("bpr", step_ratings=8)
         totals = self.executor.run(draw_strata(self.n_bands, self.job.seed, index), rule, paces)
         loss = totals.loss / max(totals.n_learned, 1)
