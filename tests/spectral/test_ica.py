@@ -81,3 +81,11 @@ def test_says_when_it_did_not_converge():
     with pytest.warns(ConvergenceWarning, match="did not converge in 1 passes"):
         assert not mf.ICA(max_iter=1).fit(X).converged_
     assert mf.ICA(max_iter=40, tol=0).fit(X).n_iter_ == 40
+
+
+def test_sources_with_a_shared_loudness_converge():
+    random = np.random.default_rng(0)
+    sources = random.laplace(size=(20_000, 8)) * random.lognormal(size=(20_000, 1))
+    mixing = random.normal(size=(8, 8))
+    model = mf.ICA().fit(sources @ mixing.T)
+    assert model.converged_ and amari_distance(model.components_, mixing) < 0.01

@@ -118,3 +118,9 @@ def test_topics_command_refuses_bad_paths(cli, tmp_path):
     assert "no file" in cli("topics", "absent.txt", status=2).stderr
     (tmp_path / "posts.csv").write_text("text\nboat sail\n")
     assert "of their own" in cli("topics", "posts.csv", "-o", "posts.csv", status=2).stderr
+
+
+def test_undecodable_document_is_located(tmp_path):
+    (tmp_path / "posts.txt").write_bytes(b"boat\ncaf\xe9\n")
+    with pytest.raises(ValueError, match="line 2: this is not utf-8"):
+        mf.text.read_documents(tmp_path / "posts.txt", encoding="utf-8")

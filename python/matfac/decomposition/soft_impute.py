@@ -134,7 +134,7 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
 
     def _read_gaps(self, X: Any, reset: bool) -> np.ndarray:
         if np.ma.isMaskedArray(X):
-            X = X.astype(np.result_type(X, np.float32)).filled(np.nan)
+            X = np.ma.filled(X.astype(np.result_type(X, np.float32)), np.nan)
         matrix = self._read(X, reset=reset)
         assert isinstance(matrix, np.ndarray)
         require_memory(48.0 * matrix.size, f"completing a matrix of shape {matrix.shape}")
@@ -167,7 +167,7 @@ def _standards(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's mean and deviation; a constant one is measured by its size."""
     if (is_empty := np.isnan(matrix).all(axis=0)).any():
         raise ValueError(f"column {is_empty.argmax()} (counted from 0) is all NaN; drop it")
-    mean = np.nanmean(matrix, axis=0, dtype=np.float64)
+    mean = np.asarray(np.nanmean(matrix, axis=0, dtype=np.float64))
     deviation = np.sqrt(np.nanmean((matrix - mean) ** 2, axis=0))
     varies = (np.nanmin(matrix, axis=0) < np.nanmax(matrix, axis=0)) & (deviation > 0)
     return mean, np.where(varies, deviation, np.where(mean == 0, 1, np.abs(mean)))

@@ -39,7 +39,7 @@ class PureSVD(Recommender):
     Attributes
     ----------
     singular_values_
-        S at `fit`, in the data's units. The user and item factors are U and V, each times its square root.
+        S at `fit`, in the data's units. The user and item factors are U √S and V √S.
     """
 
     n_components: int = 20
@@ -62,7 +62,7 @@ class PureSVD(Recommender):
 
 @dataclass(frozen=True, eq=False)
 class ProjectionFoldIn(FoldIn):
-    """A user's residuals r are projected on the item factors, p = r Q (QᵀQ)⁻¹; items likewise.
+    """A row r of residuals is projected on the other side's factors Q: p = r Q (QᵀQ)⁻¹.
 
     After a fit QᵀQ is S, but an update may have added rows.
     """

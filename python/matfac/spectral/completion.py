@@ -65,7 +65,9 @@ class Completion(Solver):
         return cells.values - sampled(cells, self.left * self.values, self.right, self._n_threads)
 
     def result(self) -> SVD:
-        return SVD(self.left, self.values, self.right.T).truncated(np.count_nonzero(self.values))
+        return SVD(self.left, self.values, self.right.T).truncated(
+            int(np.count_nonzero(self.values))
+        )
 
     def narrowed(self, rank: int) -> Completion:
         """Return a copy that keeps the `rank` largest directions, and never takes more."""

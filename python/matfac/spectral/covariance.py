@@ -26,7 +26,7 @@ def covariance_vectors(
     values, vectors = _eigenpairs(inner, rank, matrix.dtype)
     if rounding is None:
         rounding = values[0] * (4 * float(np.finfo(matrix.dtype).eps)) ** 2
-    visible = np.count_nonzero(values[:rank] >= floor * values[0])
+    visible = int(np.count_nonzero(values[:rank] >= floor * values[0]))
     if visible < rank and floor * values[0] > rounding:
         if len(values) < size:
             values, vectors = _eigenpairs(inner, size, matrix.dtype)

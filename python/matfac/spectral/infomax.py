@@ -14,10 +14,11 @@ from matfac.runtime.native import core
 from matfac.runtime.products import gram
 from matfac.training.loop import Record, Solver, run_passes
 
-_MEMORY = 7  # steps that L-BFGS remembers
+_MEMORY = 20  # steps that L-BFGS remembers
 _LEAST_CURVATURE = 0.01
 _HALVINGS = 12
-_SLAB = 4096  # samples that are transposed in cache
+_REFRESH = 8  # passes between measurements of dependence; independent sources need fewer in all
+_SLAB = 4096  # samples that are worked on in cache
 _MOST_SWITCHES = 4  # a nearly Gaussian source could swap densities for ever
 _LIKELY_SCALE = 1.4  # either density fits a Gaussian source best at about this deviation
 
@@ -60,12 +61,15 @@ class Moments:
         score_x = np.where(is_sub[:, None], self.y_x - self.tanh_x, self.tanh_x)
         return score_x @ self.unmixing.T - np.eye(len(is_sub))
 
-    def newton(self, gradient: np.ndarray, is_sub: np.ndarray) -> np.ndarray:
-        """Apply the inverse of the Hessian that independent sources would have.
+    def newton(
+        self, gradient: np.ndarray, is_sub: np.ndarray, dependence: np.ndarray
+    ) -> np.ndarray:
+        """Apply the inverse of an approximate Hessian.
 
-        It couples D_ij with D_ji alone, by [[h_ij, 1], [1, h_ji]] with h_ij = E[ρ''_i] E[y_j²].
+        It couples D_ij with D_ji alone, by [[h_ij, 1], [1, h_ji]] with h_ij = E[ρ''_i y_j²],
+        which is E[ρ''_i] E[y_j²] times `dependence`.
         """
-        h = np.outer(np.where(is_sub, self.tanh2, 1 - self.tanh2), self.y2)
+        h = np.outer(np.where(is_sub, self.tanh2, 1 - self.tanh2), self.y2) * dependence
         least = (h + h.T - np.hypot(h - h.T, 2)) / 2
         h += np.maximum(_LEAST_CURVATURE - least, 0)
         step = (h.T * gradient - gradient.T) / (h * h.T - 1)
@@ -83,8 +87,11 @@ class Infomax(Solver):
         self.is_sub = extended & (self.at.peakedness() < 0)
         self._switches_left = np.full(samples.shape[1], _MOST_SWITCHES * extended)
         self._steps: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+        self._dependence = np.ones_like(self.at.unmixing)
 
     def run_pass(self, index: int) -> Record:
+        if index % _REFRESH == _REFRESH - 1:
+            self._dependence = self._measure_dependence()
         gradient = self.at.gradient(self.is_sub)
         if not self._descend(gradient) and self._steps:
             self._steps.clear()
@@ -99,6 +106,15 @@ class Infomax(Solver):
 
     def converged(self, records: list[Record], tol: float) -> bool:
         return records[-1]["gradient"] <= max(tol, 10 * self._signals.eps)
+
+    def _measure_dependence(self) -> np.ndarray:
+        """Estimate E[ρ''_i y_j²] / (E[ρ''_i] E[y_j²]) on a sample, drawn toward 1 if it is empty."""
+        values = self._signals.values
+        sources = self.at.unmixing @ values[:, :: values.shape[1] // _SLAB + 1]
+        squares, tanh2 = sources**2, np.tanh(sources) ** 2
+        curvatures = np.where(self.is_sub[:, None], tanh2, 1 - tanh2)
+        apart = np.outer(curvatures.mean(axis=1), squares.mean(axis=1))
+        return (curvatures @ squares.T / sources.shape[1] + 1e-3) / (apart + 1e-3)
 
     def _descend(self, gradient: np.ndarray) -> bool:
         """Take the longest of a series of halved steps that does not raise the loss."""
@@ -122,7 +138,7 @@ class Infomax(Solver):
         for step, change in reversed(self._steps):
             weights.append(np.vdot(step, result) / np.vdot(step, change))
             result -= weights[-1] * change
-        result = self.at.newton(result, self.is_sub)
+        result = self.at.newton(result, self.is_sub, self._dependence)
         for step, change in self._steps:
             result += (weights.pop() - np.vdot(change, result) / np.vdot(step, change)) * step
         return result

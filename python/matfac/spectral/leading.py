@@ -49,7 +49,7 @@ def prefers_direct(matrix: LinearMap, rank: int) -> bool:
 
 
 def _block_width(matrix: LinearMap, rank: int) -> int:
-    """One cache line for each row of a block; reading a dense matrix or large basis pays for more."""
+    """One cache line for each row of a block, unless a dense matrix or basis is costly to read."""
     return 16 if is_dense(matrix) or rank > 128 else padded_width(1, matrix.dtype)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
@@ -68,10 +68,10 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
         limits = {name: getattr(self, name) for name in ("min_df", "max_df", "max_features")}
         vectorizer = CountVectorizer(stop_words=self.stop_words, dtype=np.float32, **limits)
         counts = vectorizer.fit_transform(as_documents(documents))
-        fresh = type(self)(**self.get_params(deep=False))
+        fresh = clone(self)
         fresh.terms_ = vectorizer.get_feature_names_out()
         fresh.document_vectors_ = fresh._fit_counts(counts)
-        self.__dict__ = vars(fresh)
+        self.__dict__ = fresh.__dict__
         return self
 
     def fit_transform(self, documents: Iterable[str], y: Any = None) -> np.ndarray:

@@ -88,7 +88,7 @@ class WordEmbeddings(BaseEstimator, Saveable, stored_as="text.WordEmbeddings"):
         rank = min(self.n_components, len(terms))
         values, components = leading_components(Transposed(pmi), rank, seed=seed)
         self.terms_, self.vectors_ = terms, components.T * values**self.power
-        vars(self).pop("_index", None)
+        self.__dict__.pop("_index", None)
         return self
 
     def __contains__(self, word: str) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from matfac.files.delimited import checked_utf8
-from matfac.files.parts import ending_of, find_encoding, list_parts, open_text
+from matfac.files.parts import ENCODING_HINT, ending_of, find_encoding, list_parts, open_text
 from matfac.files.tables import read_text_column
 from matfac.storage.atomic import PathLike
 
@@ -42,5 +42,7 @@ def _read_text(path: Path, encoding: str | None) -> str:
     encoding = find_encoding(path, encoding)
     with open_text(path, encoding) as file:
         text = file.read()
-    checked_utf8(text, path, encoding, 1)
+    if undecoded := re.search("[\udc80-\udcff]", text):
+        line = text.count("\n", 0, undecoded.start()) + 1
+        raise ValueError(f"{path}, line {line}: this is not {encoding} text; {ENCODING_HINT}")
     return text
