@@ -91,6 +91,7 @@ def commands() -> Iterator[Result]:
 
         def ours() -> None:
             settings = ["--rank", rank, "--max-iter", passes, "--tol", 0, "--threads", THREADS]
+            settings += ["--reg", 0.01, "--set", "reg_exponent=0", "--set", "alpha=1"]  # its loss
             _run("-m", "matfac", "train", source, "-o", model, *settings)
             _run("-m", "matfac", "recommend", model, "-n", 10, "-o", top, "--threads", THREADS)
 
