@@ -24,7 +24,7 @@ class Binning(Stored):
     def keys(self, users: np.ndarray, items: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Return the owner's code in the high 32 bits, and the bin in the low ones."""
         bins = np.floor((times - self.start) / self.width + 2**31).clip(0, 2**32 - 1)
-        owners = {"user": users, "item": items, "all": np.int32(0)}[self.owner]
+        owners = {"user": users, "item": items, "all": np.zeros(1)}[self.owner]
         return (owners.astype(np.int64) << 32) + bins.astype(np.int64)
 
     def owners(self, keys: np.ndarray) -> np.ndarray:

@@ -142,8 +142,9 @@ class Posterior:
         users, items = time.row_means(time.effects)
         drawn = self.data.values - self.data.targets[0].values
         drawn -= np.repeat(users, pairs.row_counts()) + items[pairs.columns]
+        user_means, item_means = time.row_means(effects)
         ids = self.history.users, self.history.items
-        return TimeEffects(*ids, *time.row_means(effects), tables, float(np.mean(drawn**2)))
+        return TimeEffects(*ids, user_means, item_means, tables, float(np.mean(drawn**2)))
 
     def _link(self, deviation: float) -> OrdinalLink | None:
         if not (ordinal := self.data.ordinal):

@@ -104,9 +104,9 @@ class GibbsSolver(SnapshotSolver):
 
     def _sample(self) -> Scores:
         stacks = [chain.stack(chain.rows) for chain in self._chains]
-        return self._scores(stacks, self._data.time.effects if self._data.time else None)
+        return self._scores(stacks, self._data.time.effects if self._data.time else np.zeros(0))
 
-    def _scores(self, stacks: list[np.ndarray], effects: np.ndarray | None) -> Scores:
+    def _scores(self, stacks: list[np.ndarray], effects: np.ndarray) -> Scores:
         """Centre the stacks, after moving each id's mean time effect into its bias."""
         if self._data.time:
             means = self._data.time.row_means(effects)
@@ -115,9 +115,15 @@ class GibbsSolver(SnapshotSolver):
         return Scores.centred(stacks, self._shares)
 
     def snapshot(self) -> Snapshot:
-        draws = self._chains, self._data
-        averages = self._with_window(), self._sums, self._shares
-        return Posterior(self._job.history, *draws, *averages, self._job.n_threads).snapshot()
+        averages = self._with_window(), self._sums
+        return Posterior(
+            self._job.history,
+            self._chains,
+            self._data,
+            *averages,
+            self._shares,
+            self._job.n_threads,
+        ).snapshot()
 
     def converged(self, records: list[Record], tol: float) -> bool:
         return False  # the loss of a draw says nothing about the accuracy of the average

@@ -97,10 +97,10 @@ def _useful_bins(history: History) -> list[Bins]:
     if start == end:
         return []
     users, useful = pairs.rows(), []
-    coarser = {
+    coarser: dict[str, int] = {
         "all": 1,
-        "user": np.count_nonzero(history.user_counts),
-        "item": np.count_nonzero(history.item_counts),
+        "user": int(np.count_nonzero(history.user_counts)),
+        "item": int(np.count_nonzero(history.item_counts)),
     }
     for owner, count in _BINNINGS:
         binning = Binning(owner, start, (end - start) / count)
