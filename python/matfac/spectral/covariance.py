@@ -6,7 +6,7 @@ import scipy.linalg
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 from matfac.runtime.products import Operator, times
-from matfac.spectral.operators import Centred, LinearMap, dense_cells, is_dense
+from matfac.spectral.operators import LinearMap, dense_parts, is_dense
 from matfac.spectral.orthogonal import resolution
 
 _BLOCK = 32
@@ -59,12 +59,7 @@ def _gram_matrix(matrix: LinearMap) -> np.ndarray:
     size = matrix.shape[1]
     inner = np.zeros((size, size))
     if is_dense(matrix):
-        cells, mean = (
-            (matrix.cells, matrix.mean)
-            if isinstance(matrix, Centred)
-            else (dense_cells(matrix), np.zeros(size, matrix.dtype))
-        )
-        core.scatter_matrix(cells, mean, inner, matrix.n_threads)
+        core.scatter_matrix(*dense_parts(matrix), inner, matrix.n_threads)
         return inner
     for first in range(0, size, _BLOCK):
         units = np.eye(size, min(_BLOCK, size - first), -first, matrix.dtype)

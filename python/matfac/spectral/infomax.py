@@ -108,7 +108,7 @@ class Infomax(Solver):
         return records[-1]["gradient"] <= max(tol, 10 * self._signals.eps)
 
     def _measure_dependence(self) -> np.ndarray:
-        """Estimate E[ρ''_i y_j²] / (E[ρ''_i] E[y_j²]) on a sample, drawn toward 1 if it is empty."""
+        """Estimate E[ρ''_i y_j²] / (E[ρ''_i] E[y_j²]) on a sample; a silent source gets 1."""
         values = self._signals.values
         sources = self.at.unmixing @ values[:, :: values.shape[1] // _SLAB + 1]
         squares, tanh2 = sources**2, np.tanh(sources) ** 2

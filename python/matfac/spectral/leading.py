@@ -4,11 +4,10 @@ import numpy as np
 
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.memory import padded, padded_width, require_memory
-from matfac.runtime.products import Operator
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.covariance import covariance_vectors
 from matfac.spectral.lanczos import basis_size, lanczos_vectors
-from matfac.spectral.operators import LinearMap, dense_cells, is_dense, tall
+from matfac.spectral.operators import LinearMap, dense_transpose, is_dense, tall
 from matfac.spectral.orthogonal import orthonormal
 
 DEFAULT_TOL = 1e-4
@@ -22,11 +21,11 @@ def leading_components(
     The rank is at most the shorter side. `direct` rules out iteration.
     """
     require_memory(2 * sum(matrix.shape) * rank * matrix.dtype.itemsize, f"an SVD of rank {rank:,}")
-    upright, n_threads = tall(matrix), matrix.n_threads
+    upright = tall(matrix)
     with blas_threads(1):
         if direct or prefers_direct(matrix, rank):
             if upright is not matrix and is_dense(matrix):
-                upright = Operator(dense_cells(matrix).T, n_threads)
+                upright = dense_transpose(matrix)
             squares, vectors = covariance_vectors(upright, rank)
         else:
             squares, vectors = lanczos_vectors(upright, rank, _block_width(matrix, rank), tol, seed)

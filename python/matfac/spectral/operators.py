@@ -145,9 +145,17 @@ def is_dense(matrix: LinearMap) -> bool:
     return is_plain or isinstance(matrix, Centred)
 
 
-def dense_cells(matrix: LinearMap) -> np.ndarray:
-    """Return the array behind a matrix for which `is_dense` holds."""
-    return matrix.copy if isinstance(matrix, Centred) else cast(Any, matrix).matrix
+def dense_parts(matrix: LinearMap) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cells, and the row to take from them, of a matrix for which `is_dense` holds."""
+    if isinstance(matrix, Centred):
+        return matrix.cells, matrix.mean
+    return cast(Any, matrix).matrix, np.zeros(matrix.shape[1], matrix.dtype)
+
+
+def dense_transpose(matrix: LinearMap) -> Operator:
+    cells, mean = dense_parts(matrix)
+    require_memory(cells.nbytes, "a transposed copy of the data")
+    return Operator(np.subtract(cells.T, mean[:, None], order="C"), matrix.n_threads)
 
 
 def tall(matrix: LinearMap) -> LinearMap:
