@@ -37,9 +37,14 @@ MATFAC_RECORD(matfac::sgd::Placement) {
 }
 
 MATFAC_RECORD(matfac::sgd::Rows) {
-  return {field<Dense<float>>(record, "factors"), field<Span<float>>(record, "biases"),
+  return {field<Dense<float>>(record, "factors"),
+          field<Span<float>>(record, "biases"),
           as_structs<const sgd::Rates>(field<Dense<const float>>(record, "rates")),
-          field<Dense<float>>(record, "factor_sums"), field<Span<float>>(record, "bias_sums")};
+          field<Dense<float>>(record, "factor_sums"),
+          field<Span<float>>(record, "bias_sums"),
+          field<Dense<const float>>(record, "means"),
+          field<Dense<float>>(record, "thresholds"),
+          field<Span<const float>>(record, "shared_thresholds")};
 }
 
 MATFAC_RECORD(matfac::sgd::Rule) {
@@ -66,8 +71,9 @@ const Register stratified_sgd([](py::module_& module) {
   def(module, "draw_rows", &draw_rows);
   def(module, "fill_rates",
       [](Span<const float> counts, Span<const float> weights, float step, float bias_step,
-         float reg, bool l1, float few, Dense<float> rates) {
-        fill_rates(counts, weights, step, bias_step, reg, l1, few, as_structs<Rates>(rates));
+         float reg, bool l1, float bias_reg, float few, Dense<float> rates) {
+        fill_rates(counts, weights, step, bias_step, reg, l1, bias_reg, few,
+                   as_structs<Rates>(rates));
       });
   def(module, "row_norms", &row_norms);
   def(module, "place_rows", &place_rows);

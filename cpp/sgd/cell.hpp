@@ -12,6 +12,10 @@ struct Band {
   float *factors, *biases, *factor_targets, *bias_targets;
   const Rates* rates;
   Index size;
+  const float* means;  // null if there are none
+  Index mean_stride;   // 0 if all rows have the same
+  float* thresholds;
+  const float* shared_thresholds;
 
   Band(const Rows& rows, Index begin, Index end)
       : factors(rows.factors.row(begin)),
@@ -19,7 +23,11 @@ struct Band {
         factor_targets(rows.adds_up() ? rows.factor_sums.row(begin) : factors),
         bias_targets(rows.adds_up() ? rows.bias_sums.data + begin : biases),
         rates(rows.rates.data + begin),
-        size(end - begin) {}
+        size(end - begin),
+        means(rows.means.rows > 1 ? rows.means.row(begin) : rows.means.data),
+        mean_stride(rows.means.rows > 1 ? rows.means.stride : 0),
+        thresholds(rows.thresholds.row(begin)),
+        shared_thresholds(rows.shared_thresholds.data) {}
 };
 
 struct Cell {

@@ -44,7 +44,7 @@ void run_blocks(Grid grid, Rows users, Rows items, const Rule& rule, Span<const 
                                reinterpret_cast<uintptr_t>(rows.data) % 64 == 0),
             "factors must be rows of whole cache lines");
   }
-  const CellUpdate update = choose_update(rule, width, users.adds_up());
+  const CellUpdate update = choose_update(rule, users, items);
   Scheduler scheduler(grid, blocks, threads, rule.lock_free);
   run_tasks(blocks.size, threads, [&](Index, int worker) {
     scheduler.run_next(worker, [&](Index n) {

@@ -22,6 +22,11 @@ struct Rows {
   // If given, these take the steps in place of the rows, and so add up a gradient.
   Dense<float> factor_sums;
   Span<float> bias_sums;
+  // If given, the penalty pulls factors toward these, one for each row or one for all, not to zero.
+  Dense<const float> means;
+  // For the ordinal loss: each user's thresholds, less the shared ones. A row is one cache line.
+  Dense<float> thresholds;
+  Span<const float> shared_thresholds;
 
   bool adds_up() const { return !bias_sums.empty(); }
 };

@@ -45,4 +45,12 @@ struct LogisticLoss {
   }
 };
 
+// (v - logistic(s))², for v in [0, 1].
+struct SigmoidLoss {
+  static LossTerm at(float score, float value) {
+    const float chance = 1 / (1 + std::exp(-score)), miss = value - chance;
+    return {miss * miss, miss * chance * (1 - chance)};
+  }
+};
+
 }  // namespace matfac::sgd

@@ -20,8 +20,10 @@ void update_pointwise(const Cell& cell, const Rule& rule, Random&, Totals& total
 
   for (const Entry entry : cell.held) {
     stepper.select(entry.user());
-    const float error = Loss::at(stepper.score(entry.item()), entry.value).error;
-    totals.held_squared_error += error * error;
+    const LossTerm term = Loss::at(stepper.score(entry.item()), entry.value);
+    // The sigmoid's error term carries its slope, but PMF wants the noise of the values.
+    totals.held_squared_error +=
+        std::is_same_v<Loss, SigmoidLoss> ? term.loss : term.error * term.error;
   }
   totals.held_count += cell.held.size;
 }

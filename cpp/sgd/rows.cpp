@@ -28,12 +28,14 @@ void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint
 }
 
 void fill_rates(Span<const float> counts, Span<const float> weights, float step, float bias_step,
-                float reg, bool l1, float few, Span<Rates> rates) {
+                float reg, bool l1, float bias_reg, float few, Span<Rates> rates) {
   for (Index row = 0; row < rates.size; ++row) {
     const float pace = 10 / std::sqrt(counts[row] + few), size = step * pace,
                 bias_size = bias_step * pace;
     const float per_rating = reg * weights[row] / std::max(counts[row], 1.0f);
-    const float keep = 1 / (1 + size * per_rating), bias_keep = 1 / (1 + bias_size * per_rating);
+    const float bias_per_rating = bias_reg * weights[row] / std::max(counts[row], 1.0f);
+    const float keep = 1 / (1 + size * per_rating),
+                bias_keep = 1 / (1 + bias_size * bias_per_rating);
     rates[row] = {l1 ? size * per_rating / 2 : keep, l1 ? size : size * keep, bias_keep,
                   bias_size * bias_keep};
   }

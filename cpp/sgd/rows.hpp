@@ -11,7 +11,7 @@ void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint
 
 // A row with n ratings that pays reg·weight in all takes steps of size step·10 / √(n + few).
 void fill_rates(Span<const float> counts, Span<const float> weights, float step, float bias_step,
-                float reg, bool l1, float few, Span<Rates> rates);
+                float reg, bool l1, float bias_reg, float few, Span<Rates> rates);
 
 // norms[row] = Σ factor², or with `l1` Σ |factor|.
 void row_norms(Dense<const float> factors, bool l1, Span<float> norms, int threads);

@@ -20,7 +20,8 @@ namespace matfac::sgd {
 inline constexpr int kLanes = 16;
 using Lanes = Eigen::Array<float, kLanes, 1>;
 
-// IsPlain promises an L2 penalty, no bounds and in-place steps, which saves their tests.
+// IsPlain promises an L2 penalty around zero, no bounds and in-place steps, which saves their
+// tests.
 template <int Width, bool IsPlain>
 class Stepper {
  public:
@@ -76,6 +77,7 @@ class Stepper {
       gradient_[k] += error * line(items_.factors, item, k);
       move(line(targets, item, k), rates.keep, amount, user_[k]);
     }
+    pull(items_, item, 1 - rates.keep);
     move((IsPlain ? items_.biases : items_.bias_targets)[item], rates.bias_keep,
          rates.bias_gain * error);
     error_sum_ += error;
@@ -102,9 +104,19 @@ class Stepper {
     for (Index k = 0; k < lines(); ++k) {
       move(line(users_.factor_targets, user, k), keep, share * rates.gain, gradient_[k]);
     }
+    pull(users_, user, 1 - keep);
     const float bias_share = 1 / (rates.bias_keep + n * (1 - rates.bias_keep));
     move(users_.bias_targets[user], bias_share * rates.bias_keep,
          bias_share * rates.bias_gain * error_sum_);
+  }
+
+  // A row that has kept all but `lost` of itself gains that share of its prior mean.
+  EIGEN_ALWAYS_INLINE void pull(const Band& band, Index row, float lost) const {
+    if (IsPlain || !band.means) return;
+    const float* const mean = band.means + row * band.mean_stride;
+    for (Index k = 0; k < lines(); ++k) {
+      line(band.factors, row, k) += lost * Eigen::Map<const Lanes>(mean + k * kLanes);
+    }
   }
 
   EIGEN_ALWAYS_INLINE void move(Line target, float keep, float amount,

@@ -4,7 +4,7 @@
 
 namespace matfac::sgd {
 
-// The compiled update for a rule and a row width.
-CellUpdate choose_update(const Rule& rule, Index width, bool adds_up);
+// The compiled update for a rule and these rows.
+CellUpdate choose_update(const Rule& rule, const Rows& users, const Rows& items);
 
 }  // namespace matfac::sgd

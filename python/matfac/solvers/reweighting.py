@@ -12,6 +12,7 @@ from matfac.solvers.rows import RowProblem, Way, half_sweep
 
 # Each cell's loss at its score, the loss's slope there, and a positive curvature to step by.
 Terms = tuple[np.ndarray, np.ndarray, np.ndarray]
+Loss = Callable[[np.ndarray, np.ndarray], Terms]
 
 _SMALL = 1e-3
 _HALVINGS = 6
@@ -36,7 +37,7 @@ def _logistic(values: np.ndarray, scores: np.ndarray) -> Terms:
     return losses, chances - values, np.maximum(chances * (1 - chances), _SMALL)
 
 
-LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Terms]] = {
+LOSSES: dict[str, Loss] = {
     "absolute": _absolute,
     "kl": _kl,
     "logistic": _logistic,
@@ -44,7 +45,7 @@ LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], Terms]] = {
 
 
 def minimise_rows(
-    problem: RowProblem, rows: np.ndarray, loss: str, way: Way, steps: int, n_threads: int
+    problem: RowProblem, rows: np.ndarray, loss: str | Loss, way: Way, steps: int, n_threads: int
 ) -> None:
     """Lower each padded row's Σ_j w_j loss(value_j, shift_j + x·y_j) + penalty·|x|², in place.
 
@@ -53,10 +54,11 @@ def minimise_rows(
     cells, row_of_cell = problem.cells, problem.cells.rows()
     shifts = 0 if problem.shifts is None else problem.shifts[cells.columns]
     weights = 1 if problem.weights is None else problem.weights
+    terms_of = LOSSES[loss] if isinstance(loss, str) else loss
 
     def measure(rows: np.ndarray) -> tuple[np.ndarray, ...]:
         scores = sampled(cells, rows, problem.fixed, n_threads) + shifts
-        losses, slopes, curvatures = LOSSES[loss](cells.values, scores)
+        losses, slopes, curvatures = terms_of(cells.values, scores)
         penalties = problem.penalties * np.square(rows).sum(1)
         objectives = np.bincount(row_of_cell, weights * losses, len(rows)) + penalties
         return objectives, scores - slopes / curvatures, weights * curvatures / 2

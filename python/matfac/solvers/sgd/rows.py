@@ -32,6 +32,14 @@ class Pace(NamedTuple):
     bias_step: float
     reg: float
     l1: bool = False
+    bias_reg: float | None = None  # None is `reg`
+
+    def rates(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Work out the `Rates` of cpp/sgd/engine.hpp."""
+        rates = np.empty((len(counts), 4), np.float32)
+        pace = self._replace(bias_reg=self.reg) if self.bias_reg is None else self
+        core.fill_rates(counts, weights, *pace, _FEW_RATINGS, rates)
+        return rates
 
 
 @dataclass(eq=False)
@@ -46,6 +54,9 @@ class Rows:
     rates: np.ndarray | None = None
     factor_sums: np.ndarray | None = None
     bias_sums: np.ndarray | None = None
+    means: np.ndarray | None = None
+    thresholds: np.ndarray | None = None
+    shared_thresholds: np.ndarray | None = None
 
     @classmethod
     def zeros(cls, counts: np.ndarray, rank: int, reg_exponent: float) -> Rows:
@@ -59,14 +70,13 @@ class Rows:
         self.biases[:] = 0
 
     def set_pace(self, pace: Pace) -> None:
-        """Work out the `Rates` of cpp/sgd/engine.hpp."""
-        self.rates = np.empty((len(self.counts), 4), np.float32)
-        core.fill_rates(self.counts, self.weights, *pace, _FEW_RATINGS, self.rates)
+        self.rates = pace.rates(self.counts, self.weights)
 
     def penalties(self, l1: bool, n_threads: int) -> np.ndarray:
         """Return what each row pays when reg is 1."""
         norms = np.empty_like(self.biases)
-        core.row_norms(self.factors, l1, norms, n_threads)
+        factors = self.factors if self.means is None else self.factors - self.means
+        core.row_norms(factors, l1, norms, n_threads)
         with np.errstate(over="ignore", invalid="ignore"):  # a diverged row is reported, not hidden
             return self.weights * (norms + np.square(self.biases))
 

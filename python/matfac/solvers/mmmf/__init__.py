@@ -1,0 +1,1 @@
+"""Maximum-margin matrix factorization on the stratified SGD engine."""

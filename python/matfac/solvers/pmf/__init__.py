@@ -1,0 +1,1 @@
+"""Probabilistic matrix factorization on the stratified SGD engine."""

@@ -1,0 +1,69 @@
+"""PMF's likelihood, in the units that its variances are given in."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matfac.solvers.objective import RatingObjective
+from matfac.solvers.reweighting import Terms
+from matfac.solvers.scaling import Scaling
+
+_LEAST_SLOPE = 1e-3
+
+
+@dataclass(frozen=True)
+class GaussianObjective(RatingObjective):
+    """With the loss "sigmoid" values are mapped to [0, 1], and with "squared" standardised.
+
+    `mean` and `deviation` describe them after that.
+    """
+
+    mean: float = 0.0
+    deviation: float = 1.0
+
+    @classmethod
+    def measure(cls, centred: Scaling, rank: int, biases: bool, link: str) -> GaussianObjective:
+        if link == "identity":
+            return cls(rank, "squared", biases, reg_exponent=0.0)
+        objective = cls(rank, "sigmoid", biases, reg_exponent=0.0)
+        units = objective.adapt(centred)
+        mean = min(max((centred.mean - units.offset) / units.scale, 1e-6), 1 - 1e-6)
+        return replace(objective, mean=mean, deviation=min(centred.scale / units.scale, 0.5))
+
+    @property
+    def slope(self) -> float:
+        """The link's usual slope, given that scores explain a part of the variance."""
+        if self.loss == "squared":
+            return 1.0
+        return max(self.mean * (1 - self.mean) - 0.4 * self.deviation**2, _LEAST_SLOPE)
+
+    def adapt(self, centred: Scaling) -> Scaling:
+        if self.loss == "squared":
+            return centred
+        if centred.low == centred.high:
+            return replace(
+                centred, offset=centred.mean - 2 * centred.scale, scale=4 * centred.scale
+            )
+        return replace(centred, offset=centred.low, scale=centred.high - centred.low)
+
+    def mean_score(self, scaling: Scaling) -> float:
+        return 0.0 if self.loss == "squared" else math.log(self.mean / (1 - self.mean))
+
+    global_bias = mean_score
+
+    def initial_noise(self, scaling: Scaling) -> float:
+        return 0.9 * self.deviation * self.slope
+
+
+def squared_terms(values: np.ndarray, scores: np.ndarray) -> Terms:
+    return np.square(scores - values), 2 * (scores - values), np.full_like(scores, 2)
+
+
+def sigmoid_terms(values: np.ndarray, scores: np.ndarray) -> Terms:
+    """(value - logistic(score))², with the Gauss-Newton curvature."""
+    chances = 0.5 + 0.5 * np.tanh(0.5 * scores)
+    misses, slopes = chances - values, chances * (1 - chances)
+    return np.square(misses), 2 * misses * slopes, 2 * np.square(np.maximum(slopes, _LEAST_SLOPE))

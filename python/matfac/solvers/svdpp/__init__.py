@@ -1,0 +1,1 @@
+"""SVD++ on the stratified SGD engine."""
