@@ -8,6 +8,7 @@ namespace {
 const Register append([](py::module_& module) {
   def(module, "mark_stored_events", &mark_stored_events);
   def(module, "append_events", &append_events);
+  def(module, "find_cells", &find_cells);
 });
 
 }  // namespace

@@ -19,7 +19,8 @@ RowProblem<T> read_problem(py::handle record) {
           field<Values>(record, "shifts"),
           field<Rows>(record, "means"),
           field<Rows>(record, "gram"),
-          field<Span<const uint8_t>>(record, "active")};
+          field<Span<const uint8_t>>(record, "active"),
+          field<Values>(record, "gram_weights")};
 }
 
 template <class T>

@@ -16,8 +16,10 @@ void check_shapes(const RowProblem<T>& problem, const RowSolution<T>& solution) 
               problem.penalties.size == rows && problem.column_penalties.size == width &&
               is_absent_or(problem.weights.size, problem.cells.nonzeros()) &&
               is_absent_or(problem.shifts.size, problem.cells.cols) &&
-              is_absent_or(problem.active.size, rows) && is_absent_or(problem.means.rows, rows) &&
-              is_absent_or(problem.means.cols, width) && is_absent_or(problem.gram.cols, width) &&
+              is_absent_or(problem.active.size, rows) &&
+              is_absent_or(problem.gram_weights.size, rows) &&
+              is_absent_or(problem.means.rows, rows) && is_absent_or(problem.means.cols, width) &&
+              is_absent_or(problem.gram.cols, width) &&
               (problem.gram.rows <= 1 || problem.gram.rows == width),
           "the arrays of a row problem disagree in shape");
 }

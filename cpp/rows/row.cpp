@@ -19,8 +19,14 @@ auto as_array(Buffer<T>& values, Index size) {
 
 template <class T>
 Row<T>::Row(const RowProblem<T>& problem)
-    : problem_(problem), residual_(width()), diagonal_(width()), spare_(width()) {
+    : problem_(problem),
+      residual_(width()),
+      diagonal_(width()),
+      spare_(width()),
+      gram_diagonal_(width()) {
   for (int32_t d = 0; d < rank(); ++d) every_row_.push_back(d);
+  if (problem.gram.rows > 1)
+    as_vector(gram_diagonal_.data(), width()) = as_matrix(problem.gram).diagonal();
 }
 
 // Cells of weight zero fill up the last group, and the next row's columns follow for prefetching.
@@ -61,9 +67,12 @@ template <class T>
 T Row<T>::apply_prior(const T* p, T* result) {
   const auto vector = as_vector(p, width());
   auto image = as_vector(result, width());
-  image = as_vector(diagonal_.data(), width()).cwiseProduct(vector);
+  const auto scaled = as_vector(diagonal_.data(), width()).cwiseProduct(vector);
   if (problem_.gram.rows > 1) {
-    combine_rows<T>({every_row_.data(), rank()}, p, problem_.gram, result, true);
+    combine_rows<T>({every_row_.data(), rank()}, p, problem_.gram, result);
+    image = gram_weight_ * image + scaled;
+  } else {
+    image = scaled;
   }
   const T size = image.dot(vector);
   image = -image;
@@ -73,12 +82,13 @@ T Row<T>::apply_prior(const T* p, T* result) {
 template <class T>
 double Row<T>::start(Index index, const T* x) {
   index_ = index;
+  gram_weight_ = problem_.gram_weights.empty() ? 1 : problem_.gram_weights[index];
   read_cells();
   const auto penalties =
       problem_.penalties[index] * as_vector(problem_.column_penalties.data, width());
   auto diagonal = as_vector(diagonal_.data(), width());
   diagonal = penalties;
-  if (problem_.gram.rows == 1) diagonal += row_of(problem_.gram, 0);
+  if (problem_.gram.rows == 1) diagonal += gram_weight_ * row_of(problem_.gram, 0);
   double loss = apply_prior(x, residual_.data());
   if (problem_.means.rows > 0) {
     const auto mean = row_of(problem_.means, index);
@@ -105,9 +115,7 @@ void Row<T>::estimate_diagonal(const T* mean_squares, T* diagonal) {
   as_vector(diagonal, width()) =
       as_vector(diagonal_.data(), width()) +
       as_array(weights_, padded_).sum() * as_vector(mean_squares, width());
-  if (problem_.gram.rows > 1) {
-    for (Index d = 0; d < rank(); ++d) diagonal[d] += problem_.gram.row(d)[d];
-  }
+  as_vector(diagonal, width()) += gram_weight_ * as_vector(gram_diagonal_.data(), width());
 }
 
 template <class T>
@@ -120,7 +128,7 @@ Dense<T> Row<T>::normal_matrix() {
   const Dense<T> matrix{matrix_.data(), rank(), width(), stride};
   for (Index d = 0; d < rank(); ++d) {
     row_of(matrix, d).setZero();
-    if (problem_.gram.rows > 1) row_of(matrix, d) = row_of(problem_.gram, d);
+    if (problem_.gram.rows > 1) row_of(matrix, d) = gram_weight_ * row_of(problem_.gram, d);
     matrix.row(d)[d] += diagonal_.data()[d];
   }
   for (Index first = 0; first < count_; first += kPanel) {

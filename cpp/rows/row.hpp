@@ -47,7 +47,8 @@ class Row {
   Index index_ = 0, count_ = 0, padded_ = 0;
   std::vector<int32_t> columns_, every_row_;
   Buffer<T> weights_{0}, targets_{0}, pulls_{0}, scores_{0};
-  Buffer<T> residual_, diagonal_, spare_, matrix_{0}, panels_{0};
+  Buffer<T> residual_, diagonal_, spare_, gram_diagonal_, matrix_{0}, panels_{0};
+  T gram_weight_ = 1;
   bool has_matrix_ = false;
 };
 

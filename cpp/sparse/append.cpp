@@ -64,4 +64,17 @@ void append_events(Csr<float> stored, Span<const double> stored_times, Csr<float
   });
 }
 
+void find_cells(Csr<float> matrix, Span<const int32_t> rows, Span<const int32_t> columns,
+                Span<int64_t> positions, int threads) {
+  require(rows.size == positions.size && columns.size == positions.size, "lengths differ");
+  parallel_tiles(rows.size, 1 << 14, threads, [&](Index begin, Index end) {
+    for (Index n = begin; n < end; ++n) {
+      require(0 <= rows[n] && rows[n] < matrix.rows, "a row is out of range");
+      const int32_t* const last = matrix.columns + matrix.offsets[rows[n] + 1];
+      const int32_t* const at = std::lower_bound(last - matrix.count(rows[n]), last, columns[n]);
+      positions[n] = at < last && *at == columns[n] ? at - matrix.columns : -1;
+    }
+  });
+}
+
 }  // namespace matfac

@@ -15,4 +15,8 @@ void append_events(Csr<float> stored, Span<const double> stored_times, Csr<float
                    Span<const double> added_times, CsrOutput<float> all, Span<double> times,
                    int threads);
 
+// The position of each (row, column) among the entries of `matrix`, or -1.
+void find_cells(Csr<float> matrix, Span<const int32_t> rows, Span<const int32_t> columns,
+                Span<int64_t> positions, int threads);
+
 }  // namespace matfac

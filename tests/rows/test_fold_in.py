@@ -112,3 +112,13 @@ def test_an_update_learns_new_raters(ratings, settings):
     model = mf.MF(6, **settings).fit(old)
     updated = mf.evaluate(model.update(new), new)["rmse"]
     assert updated < 1.2 * mf.evaluate(model.fit(events), new)["rmse"]
+
+
+def test_an_update_follows_changed_ratings_but_not_outdated_ones(ratings):
+    events = mf.Interactions.from_sparse(sp.csr_array(ratings)).to_frame().assign(time=10)
+    own = events[events.user == 0]
+    model = mf.MF(3, solver="als", reg=0.2).fit(events)
+    before, others = model.predict(0, own.item).mean(), model.user_factors_[1:]
+    assert model.update(own.assign(value=1, time=5)).predict(0, own.item).mean() > before - 0.1
+    assert model.update(own.assign(value=1, time=20)).predict(0, own.item).mean() < 1.3
+    assert np.array_equal(model.user_factors_[1:], others)

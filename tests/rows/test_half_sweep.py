@@ -101,6 +101,16 @@ def test_rows_with_fewer_cells_than_unknowns_and_no_penalty_fit_them(way):
     assert np.abs(rows).max() < 1000
 
 
+@pytest.mark.parametrize("way", EXACT_WAYS)
+def test_a_gram_matrix_with_row_weights_is_a_penalty(way):
+    problem, rows, (weights, targets, fixed, penalties), _ = make("plain", 20)
+    shares = np.linspace(0, 2, len(rows))
+    half_sweep(replace(problem, gram=fixed.T @ fixed, gram_weights=shares), rows, way, 1)
+    total = weights + shares[:, None]
+    expected = als.solve_rows(total, weights * targets / total.clip(1e-9), fixed, penalties)
+    np.testing.assert_allclose(rows, expected, atol=2e-4)
+
+
 def test_shapes_are_checked():
     problem, rows, _, _ = make("plain", 4)
     with pytest.raises(ValueError, match="disagree in shape"):

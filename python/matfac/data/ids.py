@@ -62,7 +62,8 @@ class IdIndex(Stored):
     def union(self, other: IdIndex) -> IdIndex:
         """Return the index of both sets of ids, which is text if either is."""
         if not (self.is_text or other.is_text):
-            return IdIndex(np.union1d(self.ids, other.ids))
+            new = other.ids[self._search(other.ids) < 0]
+            return IdIndex(np.insert(self.ids, self.ids.searchsorted(new), new))
         import pyarrow as pa
 
         both = pa.concat_arrays([as_text(self.ids), as_text(other.ids)])

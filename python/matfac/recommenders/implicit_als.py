@@ -57,7 +57,7 @@ class ImplicitALS(Recommender):
     half_life: HalfLife = None
     solver: str = "cg"
     max_iter: int = 15
-    tol: float = 1e-3
+    tol: float = 1e-4
 
     predicts_ratings: ClassVar[bool] = False
 

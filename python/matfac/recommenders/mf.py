@@ -19,6 +19,8 @@ from matfac.solvers.sgd.steps import STEP_RULES
 _DEFAULT_PASSES = {"dsgd": USUAL_PASSES, "sgd": USUAL_PASSES, "als": 15, "gd": 200}
 # The DSGD passes that choose the penalty for ALS.
 _PILOT_PASSES = 10
+# ALS converges, where SGD's noise and early stop also regularise, so it wants this much more.
+_CONVERGED = 1.15
 
 
 @dataclass(eq=False, repr=False)
@@ -137,7 +139,7 @@ class MF(Recommender):
             quiet = dataclasses.replace(
                 job, validation=None, verbose=False, callback=None, checkpoint=None
             )
-            start, reg = quiet.run(pilot, _PILOT_PASSES, 0), pilot.penalty.reg
+            start, reg = quiet.run(pilot, _PILOT_PASSES, 0), _CONVERGED * pilot.penalty.reg
             del pilot
         job.chosen["reg_"] = reg
         solver = AlsSolver(job, objective, reg, self.row_solver, start=start)

@@ -73,6 +73,12 @@ class Csr(Stored):
         source = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
         return Csr(offsets, self.columns[source], self.values[source], self.n_columns)
 
+    def find(self, rows: np.ndarray, columns: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return the position of each (row, column) among float32 entries, or -1."""
+        positions = np.empty(len(rows), np.int64)
+        core.find_cells(self, rows.astype(np.int32, copy=False), columns, positions, n_threads)
+        return positions
+
     def with_values(self, values: np.ndarray) -> Csr:
         return Csr(self.offsets, self.columns, values, self.n_columns)
 

@@ -73,6 +73,11 @@ class FoldIn(Stored, abc.ABC):
     ) -> Side:
         """Fit a "user" or "item" to each row of `pairs`, whose columns are the other side."""
 
+    def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
+        """Take in the `added` events, which the snapshot's history holds but its rows never saw."""
+        users, items = added.row_counts() > 0, added.column_counts(n_threads) > 0
+        return self.refit(snapshot, users, items, n_threads)
+
     def refit(
         self, snapshot: Snapshot, users: np.ndarray, items: np.ndarray, n_threads: int
     ) -> Snapshot:

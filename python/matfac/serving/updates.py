@@ -53,9 +53,7 @@ class Updates(Fitted):
             appended = append_events(old.history, batch, n_threads)
             if not appended.added.size:
                 return self
-            users = appended.added.row_counts() > 0
-            items = appended.added.column_counts(n_threads) > 0
-            new = old.fold_in.refit(_extended(old, appended), users, items, n_threads)
+            new = old.fold_in.absorb(_extended(old, appended), appended.added, n_threads)
             vars(self)["snapshot_"] = replace(
                 new,
                 link=new.link and new.link.updated(old.history, new),

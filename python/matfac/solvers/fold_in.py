@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matfac.data.history import merge_pairs
 from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.products import sampled, transposed_times
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.reweighting import minimise_rows
@@ -85,6 +87,55 @@ class RatingFoldIn(FoldIn):
             minimise_rows(problem, rows, self.loss, way, 30, n_threads)
         return self._side(snapshot, rows)
 
+    def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
+        if self.loss != "squared" or self.nonnegative:
+            return super().absorb(snapshot, added, n_threads)
+        history = snapshot.history
+        pairs, _ = merge_pairs(added, None, False, n_threads)
+        latest = history.pairs.values[history.pairs.find(pairs.rows(), pairs.columns, n_threads)]
+        pairs, counts = (
+            pairs.with_values(latest),
+            (history.user_counts, history.pairs.column_counts(n_threads)),
+        )
+        snapshot = replace(snapshot, users=self._step(snapshot, pairs, "user", *counts, n_threads))
+        items = self._step(snapshot, pairs.transpose(n_threads), "item", *counts[::-1], n_threads)
+        return replace(snapshot, items=items)
+
+    def _step(
+        self,
+        snapshot: Snapshot,
+        added: Csr,
+        side: str,
+        counts: np.ndarray,
+        other_counts: np.ndarray,
+        n_threads: int,
+    ) -> Side:
+        """Move each row by the δ that minimises Σ_added (e - δ·y)² + δᵀ(n_old·C + λ)δ.
+
+        This is recursive least squares, with the mean yyᵀ of all ratings, C, standing in for each
+        of a row's old ones. It keeps what early stopping gained, which solving afresh would undo,
+        and it is exact for a new row.
+        """
+        problem, rows = (
+            self._problem(snapshot, added, side, gather=False),
+            self._rows(snapshot, side),
+        )
+        cells, fixed, touched = problem.cells, problem.fixed, added.row_counts() > 0
+        shares = (other_counts / other_counts.sum()).astype(np.float32)
+        moments = transposed_times(fixed, shares[:, None] * fixed, n_threads)
+        problem = replace(
+            problem,
+            cells=cells.with_values(cells.values - sampled(cells, rows, fixed, n_threads)),
+            penalties=self._penalties(counts),
+            gram=moments,
+            gram_weights=counts - added.row_counts(),
+            active=touched,
+        )
+        steps = aligned_zeros(rows.shape)
+        half_sweep(problem, steps, ConjugateGradient(30, 0.05, 1, moments.diagonal()), n_threads)
+        steps += rows
+        return snapshot.sides(side)[0].with_rows(touched, self._side(snapshot, steps[touched]))
+
     def refit_side(
         self,
         snapshot: Snapshot,
@@ -94,16 +145,13 @@ class RatingFoldIn(FoldIn):
         touched: np.ndarray,
         n_threads: int,
     ) -> Side:
-        old, scale = snapshot.sides(side)[0], snapshot.scale
-        biases = old.biases[touched] / np.float32(scale) if self.biases else None
-        way = self._bounded(30, 0.01) or REFIT_CG
-        rows = with_last_column(old.factors[touched], biases, math.sqrt(scale))
+        rows, way = self._rows(snapshot, side, touched), self._bounded(30, 0.01) or REFIT_CG
         problem = self._problem(snapshot, pairs.take_rows(np.flatnonzero(touched)), side)
         if self.loss == "squared":
             half_sweep(problem, rows, way, n_threads)
         else:
             minimise_rows(problem, rows, self.loss, way, 4, n_threads)
-        return old.with_rows(touched, self._side(snapshot, rows))
+        return snapshot.sides(side)[0].with_rows(touched, self._side(snapshot, rows))
 
     def contributions(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
@@ -121,19 +169,31 @@ class RatingFoldIn(FoldIn):
             return NonNegative(sweeps, tolerance)
         return NonNegative(sweeps, tolerance, int(self.biases)) if self.nonnegative else None
 
-    def _problem(self, snapshot: Snapshot, pairs: Csr, side: str) -> RowProblem:
+    def _problem(
+        self, snapshot: Snapshot, pairs: Csr, side: str, gather: bool = True
+    ) -> RowProblem:
         """A row's bias is one more unknown, which meets a 1 in each row of the other side."""
         other, scale = snapshot.sides(side)[1], snapshot.scale
         self._check(pairs.values)
-        cells, used = used_columns(pairs)
+        cells, used = used_columns(pairs) if gather else (pairs, slice(None))
         problem = RowProblem(
             cells.with_values(cells.values / np.float32(scale)),
             with_last_column(other.factors[used], 1 if self.biases else None, math.sqrt(scale)),
-            self.reg * np.maximum(pairs.row_counts(), 1) ** self.reg_exponent,
+            self._penalties(pairs.row_counts()),
             other.factors.shape[1] + self.biases,
         )
         shifts = (other.biases[used] + np.float64(snapshot.offset)) / scale
         return replace(problem, shifts=shifts.astype(np.float32))
+
+    def _penalties(self, counts: np.ndarray) -> np.ndarray:
+        return self.reg * np.maximum(counts, 1) ** self.reg_exponent
+
+    def _rows(
+        self, snapshot: Snapshot, side: str, which: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        own, scale = snapshot.sides(side)[0], snapshot.scale
+        biases = own.biases[which] / np.float32(scale) if self.biases else None
+        return with_last_column(own.factors[which], biases, math.sqrt(scale))
 
     def _check(self, values: np.ndarray) -> None:
         if self.loss == "logistic" and ((values < 0) | (values > 1)).any():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.basis import GRAM_NOISE
 from matfac.solvers.confidence import Weighting, strengths
-from matfac.solvers.fold_in import REFIT_CG, ridge_shares
-from matfac.solvers.rows import Cholesky, RowProblem, half_sweep
+from matfac.solvers.fold_in import ridge_shares
+from matfac.solvers.rows import Cholesky, ConjugateGradient, RowProblem, half_sweep
 
+_ROUGHLY = ConjugateGradient(steps=4, tolerance=0.15)
 _TREND_POWER = 0.7
 _TREND_PRIOR = 2  # pairs of average age that every item is credited with
 
@@ -58,17 +59,22 @@ class ImplicitFoldIn(FoldIn):
         cells, touched = [by_user, by_user.transpose(n_threads)], [users, items]
         factors = [padded(snapshot.users.factors), self._fitted(snapshot, "item")]
         penalties = [self.weighting.penalties(side, n_threads) for side in cells]
-        for side in (0, 1, 0):
-            fixed = factors[1 - side]
-            problem = RowProblem(
-                cells[side],
-                fixed,
-                penalties[side],
-                rank,
-                gram=_gram(fixed, n_threads),
-                active=touched[side],
-            )
-            half_sweep(problem, factors[side], REFIT_CG, n_threads)
+        is_new = [~side.any(axis=1) & mask for side, mask in zip(factors, touched, strict=True)]
+        # New users come first, so that the items can learn from them.
+        for side, active, way in [
+            (0, is_new[0], _ROUGHLY),
+            (1, is_new[1], _ROUGHLY),
+            (1, items, ConjugateGradient(2)),
+            (0, users, _ROUGHLY),
+        ]:
+            if active.any():
+                fixed = factors[1 - side]
+                fixed_gram = _gram(fixed, n_threads)
+                problem = RowProblem(
+                    cells[side], fixed, penalties[side], rank, gram=fixed_gram, active=active
+                )
+                squares = fixed_gram.diagonal() / len(fixed)
+                half_sweep(problem, factors[side], replace(way, mean_squares=squares), n_threads)
         return implicit_snapshot(history, self.weighting, *(side[:, :rank] for side in factors))
 
     def contributions(

@@ -112,16 +112,6 @@ def _spread_evenly(turn: np.ndarray, phase: np.ndarray) -> np.ndarray:
     return (turn * 0.6180339887498949 + phase * 0.7548776662466927) % 1
 
 
-def _holds(pairs: Csr, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Say whether each (row, column) is among the pairs, by bisecting all the rows at once."""
-    low, high = pairs.offsets[rows], pairs.offsets[rows + 1] - 1
-    for _ in range(int((high - low).max(initial=0)).bit_length()):
-        middle = (low + high) // 2
-        is_after = (pairs.columns[middle] < columns) & (middle < high)
-        low, high = np.where(is_after, middle + 1, low), np.where(is_after, high, middle)
-    return pairs.columns[low] == columns
-
-
 def _user_comparisons(
     snapshot: Snapshot,
     pairs: Csr,
@@ -136,7 +126,7 @@ def _user_comparisons(
     return Comparisons(
         with_last_column(items.factors[own] - items.factors[rivals], None),
         items.biases[own] - items.biases[rivals],
-        weights * ~_holds(pairs, row, rivals),
+        weights * (pairs.find(row, rivals) < 0),
     )
 
 
@@ -154,8 +144,8 @@ def _item_comparisons(
     others = (uniform * stored.size).astype(np.int64)
     strangers = (stored.offsets.searchsorted(others, "right") - 1).astype(np.int32)
     sample_sizes = np.bincount(row - row[:1])[row - row[:1]]
-    below = stored.size / n_items / sample_sizes * ~_holds(pairs, row, strangers)
-    above = weights * ~_holds(stored, fans, rivals)
+    below = stored.size / n_items / sample_sizes * (pairs.find(row, strangers) < 0)
+    above = weights * (stored.find(fans, rivals) < 0)
     users = np.column_stack([fans, strangers]).ravel()
     opponents = np.column_stack([rivals, stored.columns[others]]).ravel()
     signs = np.tile(np.float32([1, -1]), len(row))

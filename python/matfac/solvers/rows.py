@@ -20,7 +20,8 @@ class RowProblem:
 
     Without `gram`, t_j = value - shifts[j] and c_j = weights[cell]. With it, the values are the
     confidences c_j, t_j = 1, and each cell that is not stored adds (x·y_j)². `gram` is fixedᵀfixed,
-    or one row with its diagonal if the rest is zero.
+    or one row with its diagonal if the rest is zero. With `gram_weights` the cells are read as
+    without `gram`, and row i also pays gram_weights[i] xᵀ gram x.
 
     Columns from `rank` on are zero padding. Rows where `active` is false are left alone. The cells
     have the dtype of `fixed`, float32 or float64.
@@ -36,6 +37,7 @@ class RowProblem:
     means: np.ndarray | None = None
     gram: np.ndarray | None = None
     active: np.ndarray | None = None
+    gram_weights: np.ndarray | None = None
 
     def for_core(self) -> RowProblem:
         """Fill in the defaults, and cast and pad whatever needs it."""
@@ -63,6 +65,7 @@ class RowProblem:
             shifts=vector(self.shifts),
             means=matrix(self.means),
             gram=gram,
+            gram_weights=vector(self.gram_weights),
             active=None if self.active is None else self.active.view(np.uint8),
         )
 
