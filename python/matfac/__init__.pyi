@@ -1,4 +1,6 @@
+from . import cluster as cluster
 from . import linalg as linalg
+from . import nmf as nmf
 from . import plot as plot
 from . import text as text
 from .data.demo import demo_ratings as demo_ratings

@@ -1,0 +1,81 @@
+"""Signals, kills, thread limits and instruction sets, in real processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
+
+import matfac as mf
+from matfac.runtime.native import core
+from matfac.runtime.threads import resolve_threads
+from matfac.serving.snapshot import Side
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and affinity")
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(n_threads):
+    side = Side(np.zeros(1, np.float32), np.ones((1, 8192), np.float32))
+    codes, scores = np.zeros(20_000_000, np.int32), np.zeros(20_000_000)
+
+    def interrupt_once_started():
+        while not scores[0]:
+            pass
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt_once_started, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        core.score_pairs(side, side, codes, codes, 0.0, scores, n_threads)
+    assert (scores[0], scores[-1]) == (8192, 0)
+
+
+def test_a_killed_command_resumes_to_the_same_bits(cli, tmp_path):
+    ratings = mf.demo_ratings(1000).to_frame()
+    ratings.to_parquet(tmp_path / "ratings.parquet")
+    arguments = ["train", "ratings.parquet", "-o", "m", "--max-iter", "900", "--tol", "0"]
+    arguments += ["--checkpoint", "run", "--verbose"]
+    for n_lines in (3, 200):
+        command = [sys.executable, "-m", "matfac", *arguments]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as job:
+            for _ in range(n_lines):
+                job.stderr.readline()
+            job.kill()
+    assert "pass 1/900" not in cli(*arguments).stderr
+    unbroken = mf.MF(max_iter=900, tol=0).fit(ratings)
+    assert_array_equal(mf.load(tmp_path / "m").user_factors_, unbroken.user_factors_)
+
+
+def test_thread_limits_are_honoured():
+    with threadpool_limits(1):
+        assert resolve_threads(None) == 1
+    report = "import matfac; print(matfac.build_info()['threads'])"
+    assert python(report, OMP_NUM_THREADS="1").stdout == "1\n"
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+    assert python(f"{report}; {pin}{report}").stdout.endswith("\n1\n")
+
+
+def test_fits_under_joblib_match_local_ones():
+    ratings = mf.demo_ratings(300)
+    models = [mf.MF(8, random_state=seed) for seed in range(2)]
+    remote = joblib.Parallel(2)(joblib.delayed(model.fit)(ratings) for model in models)
+    for model, other in zip(models, remote, strict=True):
+        assert_array_equal(model.fit(ratings).item_factors_, other.item_factors_)
+
+
+def test_the_instruction_set_can_be_chosen():
+    report = "import matfac; print(matfac.build_info()['isa'])"
+    oldest = mf.build_info()["usable_isas"][-1]
+    assert python(report, MATFAC_ISA=oldest).stdout.strip() == oldest
+    assert "choose from" in python(report, MATFAC_ISA="v9").stderr
