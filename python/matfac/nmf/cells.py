@@ -27,14 +27,6 @@ class Cells(Operator):
     weights: np.ndarray | None = None
 
     @property
-    def dense(self) -> np.ndarray | None:
-        return None if isinstance(self.matrix, Csr) else self.matrix
-
-    @property
-    def sparse(self) -> Csr | None:
-        return self.matrix if isinstance(self.matrix, Csr) else None
-
-    @property
     def weight_rows(self) -> np.ndarray | None:
         return None if self.weights is None else np.atleast_2d(self.weights)
 

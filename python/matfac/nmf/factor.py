@@ -13,6 +13,18 @@ from matfac.runtime.memory import padded
 from matfac.runtime.native import core
 
 
+@dataclass(frozen=True)
+class Penalty:
+    """l1·Σw + ½·l2·Σw²"""
+
+    l1: float = 0.0
+    l2: float = 0.0
+
+    def in_units(self, factor_unit: float, loss_unit: float) -> tuple[float, float]:
+        ratio = factor_unit / loss_unit if self.l1 or self.l2 else 0.0
+        return self.l1 * ratio, self.l2 * factor_unit * ratio
+
+
 @dataclass(eq=False)
 class Factor:
     """Padded `rows` of `rank` values, whose first `held` stay fixed, paying l1·Σw + ½·l2·Σw².

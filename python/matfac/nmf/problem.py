@@ -9,11 +9,11 @@ import numpy as np
 
 from matfac.nmf.cells import Cells
 from matfac.nmf.encode import encode
-from matfac.nmf.factor import Factor
+from matfac.nmf.factor import Factor, Penalty
 from matfac.nmf.half import Half
 from matfac.nmf.solver import Alternation
 from matfac.nmf.starts import start
-from matfac.nmf.units import Penalty, in_unit, unit_of
+from matfac.runtime.units import in_unit, unit_of
 from matfac.runtime.memory import padded, padded_width, require_memory
 from matfac.runtime.products import values_of
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from matfac.decomposition.base import as_matrix, check_cells
 from matfac.nmf.cells import Cells
-from matfac.nmf.units import Penalty
+from matfac.nmf.factor import Penalty
 from matfac.runtime.checks import check_choice, check_number
 from matfac.runtime.products import values_of
 

@@ -75,6 +75,14 @@ class Operator:
     def dtype(self) -> np.dtype:
         return dtype_of(self.matrix)
 
+    @property
+    def dense(self) -> np.ndarray | None:
+        return None if isinstance(self.matrix, Csr) else self.matrix
+
+    @property
+    def sparse(self) -> Csr | None:
+        return self.matrix if isinstance(self.matrix, Csr) else None
+
     def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return times(self.matrix, b, self.n_threads, out)
 
