@@ -2,12 +2,13 @@
 
 #include "bindings/bind.hpp"
 
-#define MATFAC_KMEANS_RECORDS(T)                                                              \
-  MATFAC_RECORD(matfac::Points<T>) {                                                          \
-    return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),          \
-            field<Span<const double>>(record, "weights"), field<Span<const double>>(record, "norms")}; \
-  }                                                                                           \
-  MATFAC_RECORD(matfac::Centers<T>) {                                                         \
+#define MATFAC_KMEANS_RECORDS(T)                                                               \
+  MATFAC_RECORD(matfac::Points<T>) {                                                           \
+    return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),           \
+            field<Span<const double>>(record, "weights"),                                      \
+            field<Span<const double>>(record, "norms")};                                       \
+  }                                                                                            \
+  MATFAC_RECORD(matfac::Centers<T>) {                                                          \
     return {field<Dense<const T>>(record, "slopes"), field<Span<const T>>(record, "offsets")}; \
   }
 MATFAC_KMEANS_RECORDS(float)

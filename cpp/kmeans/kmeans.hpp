@@ -43,7 +43,7 @@ void assign_points(Points<T> points, Centers<T> centers, Assignment assignment, 
 // Returns how many moved. Points of weight 0 are never counted.
 template <class T>
 Index move_points(Points<T> points, Span<const int32_t> labels, Span<int32_t> counted,
-                 Dense<double> sums, Span<int64_t> sizes, int threads);
+                  Dense<double> sums, Span<int64_t> sizes, int threads);
 
 // out[i] = |x_i - centers[labels[i]]|², without the cancellation of a product.
 template <class T>

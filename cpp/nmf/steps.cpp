@@ -82,21 +82,21 @@ double multiplicative_step(Factor<T> own, Dense<const T> pull, Dense<const T> pu
   return update_rows(own, pull, push, threads, [&](Index i, T* w, const T* pulls, const T* pushes) {
     if (!momentum.active.empty() && !momentum.active[i]) return;
     Line<T> gain = Line<T>::Zero(), agreement = gain, mass = gain;
+    for (Index d = 0; own.plain.data && d < width; d += kLine<T>) mass += line_at(w + d);
+    const T floor = mass.sum() * T(momentum.floor / own.rank);
     for (Index d = 0; d < width; d += kLine<T>) {
       const Line<T> now = line_at(w + d), next = rule(now, line_at(pulls + d), line_at(pushes + d));
       line_at(w + d) = next;
       if (!own.plain.data) continue;
       const Line<T> descent = line_at(pulls + d) - line_at(pushes + d) - rule.l1 - rule.l2 * now;
-      gain += descent * (next - now);
+      gain += descent * (next.max(floor) - now.max(floor));
       agreement += descent * (next - line_at(own.plain.row(i) + d));
-      mass += next;
     }
     if (!own.plain.data) return;
     if (!momentum.gains.empty()) momentum.gains[i] = gain.sum();
     const int32_t age = agreement.sum() < 0 ? 0 : momentum.ages[i];
     momentum.ages[i] = age + 1;
     const T beyond = std::min<T>(momentum.most, age / T(age + 1.5));
-    const T floor = mass.sum() * T(momentum.floor / own.rank);
     for (Index d = 0; d < width; d += kLine<T>) {
       const Line<T> next = line_at(w + d), least = floor * line_at(is_used.data() + d);
       line_at(w + d) = extrapolate<T>(line_at(own.plain.row(i) + d), next, beyond).max(least);

@@ -154,7 +154,9 @@ class KMeans(ClusterMixin, Decomposition):
         values = in_unit(values_of(matrix), unit)
         weights = _read_weights(sample_weight, matrix.shape[0])
         if isinstance(matrix, Csr):
-            return Points(matrix.with_values(values), self._threads, weights, np.zeros(matrix.shape[1]))
+            return Points(
+                matrix.with_values(values), self._threads, weights, np.zeros(matrix.shape[1])
+            )
         if origin is None:
             origin = transposed_times(values, weights[:, None] / weights.sum(), self._threads)[:, 0]
         return Points(values, self._threads, weights, origin)

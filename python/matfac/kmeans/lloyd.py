@@ -14,7 +14,10 @@ class Lloyd(Solver):
         n_points, n_columns = points.shape
         self.assignment = Assignment.blank(n_points, len(means))
         self.counted = np.full(n_points, -1, np.int32)
-        self.sums, self.sizes = np.zeros((len(means), n_columns + 1)), np.zeros(len(means), np.int64)
+        self.sums, self.sizes = (
+            np.zeros((len(means), n_columns + 1)),
+            np.zeros(len(means), np.int64),
+        )
         self.spread = float((points.weights * points.norms).sum())
         self.shift = np.inf
 
@@ -52,8 +55,8 @@ class Lloyd(Solver):
         labels, empty = self.assignment.labels, np.flatnonzero(self.sizes == 0)
         distances = self.points.squared_distances(self.means, labels) * (self.points.weights > 0)
         farthest = np.argsort(-distances, kind="stable")[: len(empty)]
-        rounding = (8 * np.finfo(self.points.dtype).eps) ** 2 * _squared_norms(self.means).max()
-        farthest = farthest[distances[farthest] > rounding]
+        rounding = (8 * np.finfo(self.points.dtype).eps) ** 2 + (1e-14 if self.points.sparse else 0)
+        farthest = farthest[distances[farthest] > rounding * _squared_norms(self.means).max()]
         labels[farthest], self.assignment.slacks[farthest] = empty[: len(farthest)], 0
         return self._count()
 

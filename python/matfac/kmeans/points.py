@@ -55,7 +55,9 @@ class Points(Operator):
         slopes = padded(shifted.T)
         slopes *= -2
         offsets = np.full(slopes.shape[1], np.inf, self.dtype)
-        offsets[: len(means)] = np.einsum("cj,cj->c", shifted, shifted + 2.0 * self.origin.astype(float))
+        offsets[: len(means)] = np.einsum(
+            "cj,cj->c", shifted, shifted + 2.0 * self.origin.astype(float)
+        )
         return Centers(slopes, offsets)
 
     def assign(self, means: np.ndarray, assignment: Assignment | None = None) -> np.ndarray:
@@ -78,4 +80,5 @@ class Points(Operator):
         slopes, offsets = self.centers(means)
         squares = self.times(slopes)[:, : len(means)] + offsets[: len(means)]
         squares += self.norms[:, None]
-        return np.sqrt(squares.clip(0, out=squares), out=squares)
+        squares[squares < 16 * np.finfo(self.dtype).eps * self.norms[:, None]] = 0  # all rounding
+        return np.sqrt(squares, out=squares)

@@ -13,7 +13,9 @@ def drawing_order(points: Points) -> np.ndarray:
     return np.argsort(points.times(direction)[:, 0])
 
 
-def plus_plus(points: Points, order: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def plus_plus(
+    points: Points, order: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007): draw a few points in proportion to their
     squared distance from the means so far, and keep the one that lowers the inertia most."""
     means = np.empty((count, points.shape[1]), points.dtype)
@@ -24,7 +26,9 @@ def plus_plus(points: Points, order: np.ndarray, count: int, rng: np.random.Gene
         totals = np.cumsum(chances.take(order))
         drawn = np.searchsorted(totals, (1 - rng.random(len(tried))) * totals[-1])
         candidates = points.rows(order[drawn])
-        points.kernels.try_centers(points, points.centers(candidates), nearest, tried, points.n_threads)
+        points.kernels.try_centers(
+            points, points.centers(candidates), nearest, tried, points.n_threads
+        )
         inertias = tried.sum(axis=1)
         best = np.argmax(inertias <= inertias.min() * (1 + 1e-10))  # rounding must not break a tie
         means[index] = candidates[best]
@@ -32,7 +36,9 @@ def plus_plus(points: Points, order: np.ndarray, count: int, rng: np.random.Gene
     return means
 
 
-def at_random(points: Points, order: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def at_random(
+    points: Points, order: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Draw different rows, in proportion to their weights."""
     with np.errstate(divide="ignore"):
         waits = rng.exponential(size=len(order)) / points.weights[order]

@@ -11,8 +11,7 @@ from matfac.runtime.memory import aligned_zeros
 
 # A row is done when a step gains this share of what all its steps have gained.
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
-E = dict(tol=1e-6, most=1.0, floor=1e-12)
-MOST_STEPS = 500
+STEP_TOLERANCE, MOST_STEPS = 1e-6, 500
 
 
 def encode(cells: Cells, H: Factor, beta: float, l1: float, l2: float) -> Factor:
@@ -47,14 +46,11 @@ def _multiply_until_settled(half: Half) -> None:
     gains, gained = np.zeros((2, len(W.rows)))
     is_active = np.ones(len(W.rows), bool)
     rule.momentum.gains, rule.momentum.active = gains, is_active.view(np.uint8)
-    rule.momentum.most, rule.momentum.floor = E["most"], E["floor"]
-    E["n"] = 0
+    rule.momentum.most, rule.momentum.floor = 1.0, rule.LAST_FLOOR
     for _ in range(MOST_STEPS):
-        E["n"] += is_active.mean()
-        E["last"] = _
         rule.update()
         gained += gains
-        is_active &= gains > E["tol"] * gained
+        is_active &= gains > STEP_TOLERANCE * gained
         if not is_active.any():
             break
     assert W.plain is not None

@@ -203,9 +203,7 @@ class NMF(Decomposition):
         elif W is not None or H is not None:
             raise ValueError("W and H are a start, which only init='custom' uses")
         elif init is None:
-            is_penalised = any(
-                (*vars(problem.W_penalty).values(), *vars(problem.H_penalty).values())
-            )
+            is_penalised = any(problem.W_penalty + problem.H_penalty)
             init = "random" if rule == "cd" and not is_penalised else "hals"
         fixed = self.fixed_components
         if fixed is not None:

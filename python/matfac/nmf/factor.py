@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from matfac.runtime.memory import padded
 from matfac.runtime.native import core
 
 
-@dataclass(frozen=True)
-class Penalty:
+class Penalty(NamedTuple):
     """l1·Σw + ½·l2·Σw²"""
 
     l1: float = 0.0

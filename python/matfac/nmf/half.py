@@ -57,6 +57,9 @@ class Half:
         self._measured = gradient if keep_gradient else None
         return max(float(losses.sum()), 0.0)
 
+    def forget_gradient(self) -> None:
+        self._measured = None
+
     def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
         """Return b and G such that ½·wᵀGw - b[i]·w is row i's squared error, but for a constant.
 

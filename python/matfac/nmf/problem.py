@@ -13,9 +13,11 @@ from matfac.nmf.factor import Factor, Penalty
 from matfac.nmf.half import Half
 from matfac.nmf.solver import Alternation
 from matfac.nmf.starts import start
-from matfac.runtime.units import in_unit, unit_of
 from matfac.runtime.memory import padded, padded_width, require_memory
 from matfac.runtime.products import values_of
+from matfac.runtime.units import in_unit, unit_of
+
+NO_PENALTY = Penalty()
 
 
 @dataclass(eq=False)
@@ -24,8 +26,8 @@ class Problem:
 
     cells: Cells
     beta: float
-    W_penalty: Penalty
-    H_penalty: Penalty
+    W_penalty: Penalty = NO_PENALTY
+    H_penalty: Penalty = NO_PENALTY
 
     def __post_init__(self) -> None:
         cells = self.cells

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import abc
+import copy
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,12 @@ class Rule(abc.ABC):
 
     def observe(self, has_risen: bool) -> None:  # noqa: B027
         """Learn whether the last pass raised the loss."""
+
+    def state(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
 
 
 @dataclass(eq=False)
@@ -55,18 +63,31 @@ class Multiplicative(Rule):
 
 
 class Extrapolated(Multiplicative):
-    """Multiplicative updates with Nesterov's momentum, restarted row by row."""
+    """Multiplicative updates with Nesterov's momentum, restarted row by row.
+
+    A floor under the entries, which sinks with each pass, lets those that fell too early regrow.
+    """
+
+    FIRST_FLOOR, LAST_FLOOR = 1e-3, 1e-6
 
     def __init__(self, half: Half) -> None:
         super().__init__(half)
         self.own.plain = padded(self.own.rows)
-        self.momentum = Momentum(
-            np.zeros(len(self.own.rows), np.int32), KNOBS["most"], KNOBS["floor"]
-        )
+        self.momentum = Momentum(np.zeros(len(self.own.rows), np.int32), 0.9, self.FIRST_FLOOR)
 
     def observe(self, has_risen: bool) -> None:
+        self.momentum.floor = max(0.8 * self.momentum.floor, self.LAST_FLOOR)
         if has_risen and self.momentum.ages is not None:
             self.momentum.ages[:] = 0
+
+    def state(self) -> dict[str, Any]:
+        return {"rows": self.own.rows, "plain": self.own.plain, "momentum": vars(self.momentum)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.own.rows, self.own.plain = padded(state["rows"]), padded(state["plain"])
+        self.momentum = Momentum(**copy.deepcopy(state["momentum"]))
+        self.own.note_change()
+        self.half.forget_gradient()
 
 
 class Hals(Rule):

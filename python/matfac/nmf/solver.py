@@ -1,6 +1,7 @@
 """Fit both factors by updating each in turn."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,15 @@ class Alternation(Solver):
         for rule in self.rules:
             rule.observe(self.has_risen)
         return {"loss": loss * self.loss_unit}
+
+    def state(self) -> dict[str, Any]:
+        rules = [rule.state() for rule in self.rules]
+        return {"rules": rules, "loss": self.loss, "has_risen": self.has_risen}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.loss, self.has_risen = state["loss"], state["has_risen"]
+        for rule, saved in zip(self.rules, state["rules"], strict=True):
+            rule.restore(saved)
 
     def best_rows(self) -> np.ndarray:
         """Return Hᵀ, without its last extrapolation if that went too far."""

@@ -17,5 +17,3 @@ def unit_of(values: np.ndarray, signed: bool = False) -> float:
 
 def in_unit(values: np.ndarray, unit: float) -> np.ndarray:
     return values if unit == 1 else np.ldexp(values, -round(math.log2(unit)))
-
-
