@@ -1,0 +1,1 @@
+"""Choosing a recommender's settings on held-out events."""
