@@ -63,7 +63,9 @@ def test_many_values_are_grouped_into_levels(stars):
     train, test = mf.split(mf.Interactions.from_arrays(users, items, stars.truth[users, items]))
     model = mf.MMMF(4).fit(train)
     assert len(model.levels_) == 17
-    assert mf.evaluate(model, test)["mae"] < 0.5 * mf.evaluate(mf.Baseline().fit(train), test)["mae"]
+    assert (
+        mf.evaluate(model, test)["mae"] < 0.5 * mf.evaluate(mf.Baseline().fit(train), test)["mae"]
+    )
 
 
 def test_an_update_that_renumbers_the_users_keeps_their_thresholds(stars):

@@ -115,4 +115,5 @@ def test_an_update_that_renumbers_all_ids_leaves_other_predictions_alone(stars):
     updated = copy.copy(model).update(mf.Interactions.from_arrays(["new"], ["thing"], [4]))
     assert_allclose(predict_all(updated, (400, 150)), predict_all(model, (400, 150)), atol=1e-5)
     history = np.arange(10), stars.all[0, :10]
-    assert_allclose(updated.recommend_for(*history)[1], model.recommend_for(*history)[1], atol=1e-5)
+    before, after = (m.recommend_for(*history, block=["thing"]).scores for m in (model, updated))
+    assert_allclose(after, before, atol=1e-5)

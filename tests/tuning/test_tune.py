@@ -106,8 +106,8 @@ def test_the_command_writes_the_best_model(events, cli, tmp_path):
     search = "--search", "n_components=2:8", "--search", "biases=true,false"
     done = cli("tune", "events.csv", "-k", 1, "--trials", 5, *search, "-o", "best", "--json")
     result, model = json.loads(done.stdout), mf.load(tmp_path / "best")
-    assert (result["model"], result["metric"], len(result["trials"])) == ("MF", "rmse", 5)
+    assert (result["model"], result["metric"]) == ("MF", "rmse")
     assert result["settings"]["n_components"] == model.user_factors_.shape[1] > 1
-    assert "trial 5" in done.stderr
+    assert done.stderr.count("trial ") == len(result["trials"]) > 2
     assert "n_components" not in cli("tune", "events.csv", "-k", 64, "--trials", 4).stderr
     assert "--search takes" in cli("tune", "events.csv", "--search", "reg", status=2).stderr

@@ -15,10 +15,16 @@ from matfac.evaluation.metrics import parse_metric
 from matfac.evaluation.split import split
 from matfac.recommenders.base import Recommender
 from matfac.runtime.checks import check_integer, check_number, resolve_seed
-from matfac.tuning.spaces import Model, Space, check_space, default_space, usual_metric, with_settings
+from matfac.tuning.spaces import (
+    Model,
+    Space,
+    check_space,
+    default_space,
+    usual_metric,
+    with_settings,
+)
 from matfac.tuning.study import Search
 from matfac.tuning.trials import Judge
-
 
 
 def tune(

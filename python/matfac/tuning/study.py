@@ -56,7 +56,9 @@ class Search:
 
     def _record(self, settings: Trial, score: float | None, state: str, start: float) -> Trial:
         seconds = time.monotonic() - start
-        self.trials.append({"settings": settings, "score": score, "state": state, "seconds": seconds})
+        self.trials.append(
+            {"settings": settings, "score": score, "state": state, "seconds": seconds}
+        )
         if self.verbose:
             outcome = state if score is None else f"{self.judge.metric} {score:.5g}"
             model = with_settings(self.judge.model, settings)

@@ -50,7 +50,9 @@ class Judge:
         return quiet.fit(self.train, **options, **self.fit_options)
 
     def score(self, fitted: Recommender) -> float:
-        return evaluate(fitted, self.validation, [self.metric], **self.evaluate_options)[self.metric]
+        return evaluate(fitted, self.validation, [self.metric], **self.evaluate_options)[
+            self.metric
+        ]
 
     def watched_score(self, settings: dict[str, Any], trial: Any, n_passes: int) -> float | None:
         """Return the score of a run's best pass, or None if it fell behind and was stopped."""

@@ -102,9 +102,11 @@ class MmmfSolver(PolicySolver):
         rows, used, reg = self.executor.users, len(self.levels) - 1, self.penalty.reg
         own = np.empty((len(rows.biases), used), np.float32)
         own[self.executor.layout.bands[0].order] = rows.thresholds[:, :used]
+        users, items = self.executor.gather(1.0)
         return Snapshot(
             self.history,
-            *self.executor.gather(1.0),
+            users,
+            items,
             MarginFoldIn(reg, _BIAS_SHARE * reg, self.objective.reg_exponent, self.history.users),
             link=ThresholdLink(self.levels, rows.shared_thresholds[:used].copy(), own),
             value_range=(float(self.levels[0]), float(self.levels[-1])),

@@ -11,6 +11,9 @@ from matfac.solvers.objective import RatingObjective
 from matfac.solvers.reweighting import Terms
 from matfac.solvers.scaling import Scaling
 
+# The link is too flat to learn from near its ends. So the range that maps to [0, 1] is extended
+# until the mean is at most this many times as far from one end as from the other.
+_MOST_SKEW = 4
 _LEAST_SLOPE = 1e-3
 
 
@@ -30,7 +33,7 @@ class GaussianObjective(RatingObjective):
             return cls(rank, "squared", biases, reg_exponent=0.0)
         objective = cls(rank, "sigmoid", biases, reg_exponent=0.0)
         units = objective.adapt(centred)
-        mean = min(max((centred.mean - units.offset) / units.scale, 1e-6), 1 - 1e-6)
+        mean = (centred.mean - units.offset) / units.scale
         return replace(objective, mean=mean, deviation=min(centred.scale / units.scale, 0.5))
 
     @property
@@ -38,16 +41,17 @@ class GaussianObjective(RatingObjective):
         """The link's usual slope, given that scores explain a part of the variance."""
         if self.loss == "squared":
             return 1.0
-        return max(self.mean * (1 - self.mean) - 0.4 * self.deviation**2, _LEAST_SLOPE)
+        return self.mean * (1 - self.mean) - 0.4 * self.deviation**2
 
     def adapt(self, centred: Scaling) -> Scaling:
         if self.loss == "squared":
             return centred
+        mean, scale = centred.mean, centred.scale
+        below, above = mean - centred.low, centred.high - mean
         if centred.low == centred.high:
-            return replace(
-                centred, offset=centred.mean - 2 * centred.scale, scale=4 * centred.scale
-            )
-        return replace(centred, offset=centred.low, scale=centred.high - centred.low)
+            below = above = 2 * scale
+        below, above = max(below, above / _MOST_SKEW), max(above, below / _MOST_SKEW)
+        return replace(centred, offset=mean - below, scale=below + above)
 
     def mean_score(self, scaling: Scaling) -> float:
         return 0.0 if self.loss == "squared" else math.log(self.mean / (1 - self.mean))

@@ -71,7 +71,7 @@ class PmfSolver(PolicySolver):
         self._adapt_means()
 
     def paces(self, step: float, reg: float) -> tuple[Pace, Pace]:
-        self.reg = reg
+        self.reg = reg  # for `measure`, which gives the penalty as a multiple of it
         users, items = (
             pace._replace(reg=factors, bias_reg=biases)
             for pace, (factors, biases) in zip(

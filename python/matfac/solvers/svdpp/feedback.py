@@ -35,7 +35,9 @@ class FeedbackHistory(History):
                     f" {column.index.ids[:3].tolist()}, and the ratings' like"
                     f" {rated.ids[:3].tolist()}"
                 )
-        others = History.from_interactions(Interactions(*columns[:2]), True, n_threads).pairs
+        others = History.from_interactions(
+            Interactions(columns[0], columns[1]), True, n_threads
+        ).pairs
         history = widened(ratings, indexes[0], indexes[1], n_threads)
         return cls(**history.stored_state(), others=others)
 
@@ -47,9 +49,9 @@ def separate(history: History) -> tuple[History, Csr]:
     return History(**state), others
 
 
-def touched(pairs: Csr, others: Csr | None) -> Csr:
+def touched(pairs: Csr, others: Csr) -> Csr:
     """Return a matrix with an entry wherever either has one."""
-    if others is None or not others.size:
+    if not others.size:
         return pairs
     rated = pairs.with_values(np.ones(pairs.size, np.float32))
     return Csr.from_scipy(rated.to_scipy() + others.to_scipy(), np.float32)
@@ -85,8 +87,9 @@ class Feedback(Stored):
         return times(averaging(self.sets(pairs, users)), self.factors, n_threads)
 
     def sets(self, pairs: Csr, users: np.ndarray | None) -> Csr:
-        has_others = users is not None and self.others.size
-        return touched(pairs, self.others.take_rows(users) if has_others else None)
+        if users is None or not self.others.size:
+            return pairs
+        return touched(pairs, self.others.take_rows(users))
 
     def moved(self, history: History) -> Feedback:
         """Return the same for a history with more ids. A new item has y = 0."""

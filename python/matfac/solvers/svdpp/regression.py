@@ -28,7 +28,7 @@ class ImplicitRegression:
 
     def improve(self, rows: np.ndarray, steps: int) -> None:
         """Take preconditioned conjugate-gradient steps, for each column on its own."""
-        direction, last_size = np.zeros_like(self.factors), np.float32(1)
+        direction, last_size = np.zeros_like(self.factors), np.ones(1, np.float32)
         for _ in range(steps):
             residual = self._operator.transposed_times(self._weights * (rows - self.sums))
             residual -= self._ridge * self.factors

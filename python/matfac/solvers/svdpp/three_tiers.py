@@ -86,9 +86,8 @@ class ThreeTierSolver(SvdppSolver):
     def _learn_weights(self, index: int) -> np.ndarray:
         """Run a pass over the weights, and return the term of each rating before its step."""
         pairs, scaling, n_threads = self.job.history.pairs, self.scaling, self.job.n_threads
-        factors = Snapshot(
-            self.job.history, *self.executor.gather(scaling.scale), offset=scaling.offset
-        )
+        users, items = self.executor.gather(scaling.scale)
+        factors = Snapshot(self.job.history, users, items, offset=scaling.offset)
         left = (
             pairs.values - factors.scores(self.raters, pairs.columns, n_threads)
         ) / scaling.scale
