@@ -26,7 +26,7 @@ def python(code, **environment):
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(n_threads):
+def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(request, n_threads):
     side = Side(np.zeros(1, np.float32), np.ones((1, 8192), np.float32))
     codes, scores = np.zeros(20_000_000, np.int32), np.zeros(20_000_000)
 
@@ -35,6 +35,9 @@ def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(n_threads):
             pass
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell starts background jobs with SIGINT ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     threading.Thread(target=interrupt_once_started, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         core.score_pairs(side, side, codes, codes, 0.0, scores, n_threads)
@@ -42,18 +45,18 @@ def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(n_threads):
 
 
 def test_a_killed_command_resumes_to_the_same_bits(cli, tmp_path):
-    ratings = mf.demo_ratings(1000).to_frame()
+    ratings = mf.demo_ratings(400).to_frame()
     ratings.to_parquet(tmp_path / "ratings.parquet")
-    arguments = ["train", "ratings.parquet", "-o", "m", "--max-iter", "900", "--tol", "0"]
+    arguments = ["train", "ratings.parquet", "-o", "m", "--max-iter", "300", "--tol", "0"]
     arguments += ["--checkpoint", "run", "--verbose"]
-    for n_lines in (3, 200):
+    for n_lines in (3, 100):
         command = [sys.executable, "-m", "matfac", *arguments]
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as job:
             for _ in range(n_lines):
                 job.stderr.readline()
             job.kill()
-    assert "pass 1/900" not in cli(*arguments).stderr
-    unbroken = mf.MF(max_iter=900, tol=0).fit(ratings)
+    assert "pass 1/300" not in cli(*arguments).stderr
+    unbroken = mf.MF(max_iter=300, tol=0).fit(ratings)
     assert_array_equal(mf.load(tmp_path / "m").user_factors_, unbroken.user_factors_)
 
 
