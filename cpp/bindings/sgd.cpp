@@ -47,6 +47,12 @@ MATFAC_RECORD(matfac::sgd::Rows) {
           field<Span<const float>>(record, "shared_thresholds")};
 }
 
+MATFAC_RECORD(matfac::sgd::Pace) {
+  return {field<float>(record, "step"),     field<float>(record, "bias_step"),
+          field<float>(record, "reg"),      field<bool>(record, "l1"),
+          field<float>(record, "bias_reg"), field<float>(record, "plain_bias_reg")};
+}
+
 MATFAC_RECORD(matfac::sgd::Rule) {
   return {field<std::string>(record, "loss"), field<float>(record, "offset"),
           field<bool>(record, "l1"),          field<float>(record, "least_factor"),
@@ -70,10 +76,8 @@ const Register stratified_sgd([](py::module_& module) {
       });
   def(module, "draw_rows", &draw_rows);
   def(module, "fill_rates",
-      [](Span<const float> counts, Span<const float> weights, float step, float bias_step,
-         float reg, bool l1, float bias_reg, float few, Dense<float> rates) {
-        fill_rates(counts, weights, step, bias_step, reg, l1, bias_reg, few,
-                   as_structs<Rates>(rates));
+      [](Span<const float> counts, Span<const float> weights, Pace pace, Dense<float> rates) {
+        fill_rates(counts, weights, pace, as_structs<Rates>(rates));
       });
   def(module, "row_norms", &row_norms);
   def(module, "place_rows", &place_rows);

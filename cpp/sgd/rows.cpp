@@ -7,6 +7,10 @@
 namespace matfac::sgd {
 namespace {
 
+// A row's step falls as the root of its count, from about this many ratings on. Every row then
+// follows the noise at one pace, and well-known rows are not shaken by single ratings.
+constexpr float kFewRatings = 25;
+
 template <class Body>
 void for_each_row(Index rows, int threads, Body body) {
   parallel_tiles(rows, 4096, threads, [=](Index begin, Index end) {
@@ -27,17 +31,18 @@ void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint
   });
 }
 
-void fill_rates(Span<const float> counts, Span<const float> weights, float step, float bias_step,
-                float reg, bool l1, float bias_reg, float few, Span<Rates> rates) {
+void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates) {
+  // A bias with a penalty of its own must reach its optimum even on a single rating.
+  const float bias_few = pace.plain_bias_reg > 0 ? 1 : kFewRatings;
   for (Index row = 0; row < rates.size; ++row) {
-    const float pace = 10 / std::sqrt(counts[row] + few), size = step * pace,
-                bias_size = bias_step * pace;
-    const float per_rating = reg * weights[row] / std::max(counts[row], 1.0f);
-    const float bias_per_rating = bias_reg * weights[row] / std::max(counts[row], 1.0f);
-    const float keep = 1 / (1 + size * per_rating),
-                bias_keep = 1 / (1 + bias_size * bias_per_rating);
-    rates[row] = {l1 ? size * per_rating / 2 : keep, l1 ? size : size * keep, bias_keep,
-                  bias_size * bias_keep};
+    const float count = std::max(counts[row], 1.0f);
+    const float step = 10 * pace.step / std::sqrt(count + kFewRatings);
+    const float bias_step = 10 * pace.bias_step / std::sqrt(count + bias_few);
+    const float shrink = step * pace.reg * weights[row] / count;
+    const float bias_reg = pace.bias_reg * weights[row] + pace.plain_bias_reg;
+    const float keep = 1 / (1 + shrink), bias_keep = 1 / (1 + bias_step * bias_reg / count);
+    rates[row] = {pace.l1 ? shrink / 2 : keep, pace.l1 ? step : step * keep, bias_keep,
+                  bias_step * bias_keep};
   }
 }
 

@@ -9,9 +9,15 @@ namespace matfac::sgd {
 void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint64_t seed,
                float low, float high, int threads);
 
-// A row with n ratings that pays reg·weight in all takes steps of size step·10 / √(n + few).
-void fill_rates(Span<const float> counts, Span<const float> weights, float step, float bias_step,
-                float reg, bool l1, float bias_reg, float few, Span<Rates> rates);
+// Steps are those of a row with about 100 ratings. A row's factors pay reg·weight, and its bias
+// bias_reg·weight + plain_bias_reg.
+struct Pace {
+  float step, bias_step, reg;
+  bool l1;
+  float bias_reg, plain_bias_reg;
+};
+
+void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates);
 
 // norms[row] = Σ factor², or with `l1` Σ |factor|.
 void row_norms(Dense<const float> factors, bool l1, Span<float> norms, int threads);

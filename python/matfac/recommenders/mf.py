@@ -133,14 +133,15 @@ class MF(Recommender):
         return snapshot
 
     def _alternate(self, job: Job, objective: RatingObjective, settings: SgdSettings) -> Snapshot:
-        reg, start = settings.reg, None
+        reg, start, bias_regs = settings.reg, None, None
         if reg is None:
             pilot = SgdSolver(job, objective, SgdSettings(_PILOT_PASSES, n_bands=self.n_bands))
             quiet = dataclasses.replace(
                 job, validation=None, verbose=False, callback=None, checkpoint=None
             )
             start, reg = quiet.run(pilot, _PILOT_PASSES, 0), _CONVERGED * pilot.penalty.reg
+            bias_regs = pilot.penalty.bias_regs
             del pilot
         job.chosen["reg_"] = reg
-        solver = AlsSolver(job, objective, reg, self.row_solver, start=start)
+        solver = AlsSolver(job, objective, reg, self.row_solver, start, bias_regs)
         return job.run(solver, settings.n_passes, self.tol)

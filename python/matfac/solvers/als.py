@@ -10,7 +10,7 @@ from matfac.recommenders.job import Job
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers import basis
 from matfac.solvers.alternation import ITEMS, USERS, AlternatingSolver
-from matfac.solvers.fold_in import with_last_column
+from matfac.solvers.fold_in import with_bias_reg, with_last_column
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.rows import Cholesky, NonNegative, RowProblem, Way
 from matfac.training.loop import Record
@@ -24,6 +24,7 @@ class AlsSolver(AlternatingSolver):
 
     A row's bias is one more unknown after its factors, which meets a 1 on the other side.
     `row_solver` is "cholesky", or else conjugate gradients. `start` is a model to go on from.
+    `bias_regs` gives the users' and the items' biases plain L2 penalties of their own.
     """
 
     def __init__(
@@ -33,7 +34,9 @@ class AlsSolver(AlternatingSolver):
         reg: float,
         row_solver: str = "auto",
         start: Snapshot | None = None,
+        bias_regs: tuple[float, float] | None = None,
     ) -> None:
+        self._bias_regs = bias_regs
         self._objective, self._reg, self._is_exact = objective, reg, row_solver == "cholesky"
         self._scaling = scaling = objective.scaling(job.history, job.n_threads)
         self._n_unknowns = objective.rank + objective.biases
@@ -75,10 +78,18 @@ class AlsSolver(AlternatingSolver):
         problem = RowProblem(
             self.cells[side], fixed, self.penalties[side], self._n_unknowns, shifts=biases
         )
+        problem = with_bias_reg(problem, self._bias_regs and self._bias_regs[side])
         losses = self.executor.half_sweep(problem, moving, self._way(side, relaxation))
         if biases is not None:
             fixed[:, rank] = biases
         return losses.sum()
+
+    def _paid(self, side: int) -> np.ndarray:
+        paid = super()._paid(side)
+        if self._bias_regs:
+            biases = self.rows[side][:, self.rank]
+            paid[self.rank] = self._bias_regs[side] * np.square(biases).sum(dtype=float)
+        return paid
 
     def _way(self, side: int, relaxation: float) -> Way:
         if self._objective.nonnegative:
@@ -90,7 +101,9 @@ class AlsSolver(AlternatingSolver):
 
     def snapshot(self) -> Snapshot:
         sides = [self._scaling.unscale(self._side(self.rows[side])) for side in (USERS, ITEMS)]
-        return self._objective.snapshot(self.history, self._scaling, self._reg, *sides)
+        return self._objective.snapshot(
+            self.history, self._scaling, self._reg, sides[USERS], sides[ITEMS], self._bias_regs
+        )
 
     def _side(self, rows: np.ndarray) -> Side:
         biases = rows[:, self.rank] if self._objective.biases else np.zeros(len(rows), np.float32)

@@ -47,16 +47,32 @@ def with_last_column(
     return rows
 
 
+def with_bias_reg(problem: RowProblem, bias_reg: float | None) -> RowProblem:
+    """Let each row's last unknown pay `bias_reg`, if given, in place of the row's penalty."""
+    if bias_reg is None:
+        return problem
+    is_bias = np.arange(problem.fixed.shape[1]) + 1 == problem.rank
+    ones = np.ones(problem.cells.shape[0], np.float32)
+    return replace(
+        problem, column_penalties=1.0 - is_bias, gram=bias_reg * is_bias[None], gram_weights=ones
+    )
+
+
 def ridge_shares(problem: RowProblem, pulls: np.ndarray, query: np.ndarray) -> np.ndarray:
     """Split x·query among the cells of one row, where x = A⁻¹ Σ_j pulls[j] y_j is its solution."""
     rank, cells = problem.rank, problem.cells
     past = problem.fixed[cells.columns, :rank].astype(np.float64)
+    shares = 1 if problem.column_penalties is None else problem.column_penalties[:rank]
     if problem.gram is None:
         normal = past.T @ past
+    elif problem.gram_weights is not None:
+        normal = past.T @ past + np.diag(problem.gram[0, :rank])
     else:
         normal = problem.gram[:rank, :rank] + past.T @ ((cells.values[:, None] - 1) * past)
     ridge = max(np.max(problem.penalties), 1e-10 * normal.trace(), 1e-300)
-    return pulls * (past @ np.linalg.solve(normal + ridge * np.eye(len(normal)), query[:rank]))
+    return pulls * (
+        past @ np.linalg.solve(normal + ridge * shares * np.eye(len(normal)), query[:rank])
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +80,8 @@ class RatingFoldIn(FoldIn):
     """Minimise Σ loss(value, score) + reg·n^reg_exponent·(|factors|² + bias²) for n ratings.
 
     All is in the units of training. The loss is "squared", "absolute", "kl" or "logistic".
-    `nonnegative` bounds the factors; the KL loss bounds the bias as well.
+    `nonnegative` bounds the factors; the KL loss bounds the bias as well. With `bias_regs`, for the
+    squared loss, a user's or an item's bias pays that plain L2 penalty instead.
     """
 
     reg: float
@@ -72,6 +89,7 @@ class RatingFoldIn(FoldIn):
     biases: bool = True
     nonnegative: bool = False
     loss: str = "squared"
+    bias_regs: tuple[float, float] | None = None
 
     uses_times = False
 
@@ -183,7 +201,8 @@ class RatingFoldIn(FoldIn):
             other.factors.shape[1] + self.biases,
         )
         shifts = (other.biases[used] + np.float64(snapshot.offset)) / scale
-        return replace(problem, shifts=shifts.astype(np.float32))
+        problem = replace(problem, shifts=shifts.astype(np.float32))
+        return with_bias_reg(problem, self.bias_regs and self.bias_regs[side == "item"])
 
     def _penalties(self, counts: np.ndarray) -> np.ndarray:
         return self.reg * np.maximum(counts, 1) ** self.reg_exponent

@@ -80,7 +80,13 @@ class RatingObjective:
         return 0.5 if self.loss == "absolute" else 0.9
 
     def snapshot(
-        self, history: History, scaling: Scaling, reg: float, users: Side, items: Side
+        self,
+        history: History,
+        scaling: Scaling,
+        reg: float,
+        users: Side,
+        items: Side,
+        bias_regs: tuple[float, float] | None = None,
     ) -> Snapshot:
         """Make a model of rows that are in the data's units."""
         terms: dict[str, Any] = {}
@@ -88,7 +94,9 @@ class RatingObjective:
             terms |= {"link": LogisticLink(), "offset": self.global_bias(scaling)}
         if self.nonnegative or not self.is_centred:
             terms["typical"] = _mean_row(users), _mean_row(items)
-        fold_in = RatingFoldIn(reg, self.reg_exponent, self.biases, self.nonnegative, self.loss)
+        fold_in = RatingFoldIn(
+            reg, self.reg_exponent, self.biases, self.nonnegative, self.loss, bias_regs
+        )
         return scaling.wrap(history, users, items, fold_in, **terms)
 
 

@@ -42,6 +42,7 @@ class PmfSolver(PolicySolver):
     """
 
     objective: GaussianObjective
+    learns_bias_penalties = False  # they follow from its priors
 
     def __init__(
         self,

@@ -35,9 +35,13 @@ class GradientDescent(SgdSolver):
 
     def try_pass(self, index: int) -> Record | None:
         reg = self.penalty.at(index)
-        is_new_objective = self.penalty.holds_out(index - 1) != self.penalty.holds_out(index)
-        if not self.gradient or is_new_objective:
+        for rows, pace in zip(self.executor.sides, self.paces(0, reg), strict=True):
+            rows.set_pace(pace)
+        is_new_data = self.penalty.holds_out(index - 1) != self.penalty.holds_out(index)
+        if not self.gradient or is_new_data:
             self.last = self.measure(self._add_up_gradient(index))
+        # The biases' share of the penalty may have changed since it was measured.
+        self.last = [self.last[0], self.executor.penalty(self.rule.l1) / self.n_ratings]
         before = copy.deepcopy(self.executor.state()), self.gradient
         step = self.step.at(index)
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is judged by the loss
@@ -52,7 +56,7 @@ class GradientDescent(SgdSolver):
             self.gradient = before[1]
         elif self.is_sound(measures):
             self.last = measures
-            self.penalty.observe(index, totals)
+            self.observe(index, totals)
         else:
             return None
         return {"loss": total(self.last, reg), "step": step, "reg": reg}
@@ -81,7 +85,7 @@ class GradientDescent(SgdSolver):
         np.maximum(rows.factors, self.rule.least_factor, out=rows.factors)
         if self.objective.biases:
             rows.biases += _BIAS_STEP_SHARE * sizes * bias_sums
-            rows.biases /= 1 + _BIAS_STEP_SHARE * shrink[:, 0]
+            rows.biases /= 1 + _BIAS_STEP_SHARE * sizes * reg * (rows.bias_weight or rows.weights)
             np.maximum(rows.biases, self.rule.least_bias, out=rows.biases)
 
     def state(self) -> dict[str, Any]:

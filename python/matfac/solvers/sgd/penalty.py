@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matfac.solvers.biases import bias_penalty
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.executor import Totals
 from matfac.storage.stored import Stored
@@ -22,6 +23,8 @@ _STEADY_SHARE = 0.55
 # ease off as the steps die down, which undoes the shrinkage of that structure.
 _FIRST_SHARE, _LAST_SHARE = 0.71, 0.31
 _HELD_PART_OF_RUN = 0.4
+# The passes after which the biases' penalties are estimated; biases need time to follow each.
+_BIAS_ESTIMATES = 3, 7, 11, 30, 60
 
 
 def held_one_in(n_ratings: int) -> int:
@@ -48,6 +51,7 @@ def noise_edge(counts: tuple[np.ndarray, np.ndarray], objective: RatingObjective
 @dataclass
 class FixedPenalty(Stored):
     reg: float
+    bias_regs: None = None
 
     def at(self, index: int) -> float:
         return self.reg
@@ -67,6 +71,8 @@ class AutomaticPenalty(Stored):
     noise: float
     n_passes: int
     reach: float | None
+    # The plain L2 penalties of the users' and the items' biases, if they have their own.
+    bias_regs: tuple[float, float] | None = None
     # Once nothing is held out, the fall of the training loss stands in for that of the noise.
     loss_at_release: float = 0.0
     loss_left: float = 1.0
@@ -95,3 +101,14 @@ class AutomaticPenalty(Stored):
             self.loss_at_release = loss
         elif 0 < loss < self.loss_at_release:
             self.loss_left = loss / self.loss_at_release
+
+    def estimates_biases(self, index: int) -> bool:
+        return self.bias_regs is not None and index in _BIAS_ESTIMATES
+
+    def observe_biases(self, biases: list[np.ndarray], counts: list[np.ndarray]) -> None:
+        assert self.bias_regs is not None
+        users, items = (
+            bias_penalty(*side, self.noise**2)
+            for side in zip(biases, counts, self.bias_regs, strict=True)
+        )
+        self.bias_regs = users, items

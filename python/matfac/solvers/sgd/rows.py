@@ -12,10 +12,6 @@ from matfac.runtime.memory import aligned_zeros, padded_width
 from matfac.runtime.native import core
 from matfac.serving.snapshot import Side
 
-# A row's step falls as the root of its count, from about this many ratings on. Every row then
-# follows the noise at one pace, and well-known rows are not shaken by single ratings.
-_FEW_RATINGS = 25
-
 
 class Start(NamedTuple):
     """Factors start uniform on [low, high]."""
@@ -33,12 +29,13 @@ class Pace(NamedTuple):
     reg: float
     l1: bool = False
     bias_reg: float | None = None  # None is `reg`
+    plain_bias_reg: float = 0.0  # paid whatever the count
 
     def rates(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Work out the `Rates` of cpp/sgd/engine.hpp."""
         rates = np.empty((len(counts), 4), np.float32)
         pace = self._replace(bias_reg=self.reg) if self.bias_reg is None else self
-        core.fill_rates(counts, weights, *pace, _FEW_RATINGS, rates)
+        core.fill_rates(counts, weights, pace, rates)
         return rates
 
 
@@ -54,6 +51,7 @@ class Rows:
     rates: np.ndarray | None = None
     factor_sums: np.ndarray | None = None
     bias_sums: np.ndarray | None = None
+    bias_weight: float | None = None  # if given, a bias pays this in place of its row's weight
     means: np.ndarray | None = None
     thresholds: np.ndarray | None = None
     shared_thresholds: np.ndarray | None = None
@@ -72,6 +70,7 @@ class Rows:
 
     def set_pace(self, pace: Pace) -> None:
         self.rates = pace.rates(self.counts, self.weights)
+        self.bias_weight = pace.plain_bias_reg / max(pace.reg, 1e-20) or None
 
     def penalties(self, l1: bool, n_threads: int) -> np.ndarray:
         """Return what each row pays when reg is 1."""
@@ -79,7 +78,8 @@ class Rows:
         factors = self.factors if self.means is None else self.factors - self.means
         core.row_norms(factors, l1, norms, n_threads)
         with np.errstate(over="ignore", invalid="ignore"):  # a diverged row is reported, not hidden
-            return self.weights * (norms + np.square(self.biases))
+            bias_weights = self.bias_weight or self.weights
+            return self.weights * norms + bias_weights * np.square(self.biases)
 
     def to_side(self, order: np.ndarray, scale: float, n_threads: int) -> Side:
         """Return the rows by code, in the data's units."""

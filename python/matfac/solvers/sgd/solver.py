@@ -21,6 +21,7 @@ USUAL_PASSES = 20
 # First steps for the squared loss: of the usual decaying run, the largest safe one, a constant one.
 _USUAL_STEP, _LARGEST_STEP, _CONSTANT_STEP = 0.14, 0.3, 0.05
 _BIAS_STEP_SHARE = 0.15
+_FIRST_BIAS_REGS = 2.0, 2.0
 # The bold driver tries first steps on about this many ratings.
 _TRIAL_RATINGS = 100_000
 
@@ -39,6 +40,7 @@ class SgdSettings:
 
 class SgdSolver(GridSolver):
     penalty: AutomaticPenalty | FixedPenalty
+    learns_bias_penalties = True
     calm_passes = 3  # needed to stop, since fewer can be chance or the flat start
 
     def __init__(self, job: Job, objective: RatingObjective, settings: SgdSettings) -> None:
@@ -102,11 +104,14 @@ class SgdSolver(GridSolver):
         self.step = StepSize(settings.step, first_step, settings.n_passes)
         self.last = [math.inf, 0.0]  # the last pass's mean loss, and its penalty when reg is 1
         if settings.reg is None:
+            objective = self.objective
+            is_gaussian = objective.loss == "squared" and objective.biases
             self.penalty = AutomaticPenalty(
-                noise_edge(self.counts, self.objective),
-                self.objective.initial_noise(self.scaling),
+                noise_edge(self.counts, objective),
+                objective.initial_noise(self.scaling),
                 settings.n_passes,
                 self.reach if settings.step == "decay" else None,
+                _FIRST_BIAS_REGS if is_gaussian and self.learns_bias_penalties else None,
             )
         else:
             self.penalty = FixedPenalty(settings.reg)
@@ -123,9 +128,13 @@ class SgdSolver(GridSolver):
     def paces(self, step: float, reg: float) -> tuple[Pace, Pace]:
         bias_step = _BIAS_STEP_SHARE * step if self.objective.biases else 0.0
         item_step = step * (0.4 + 1.1 * (1 - self.reach))
-        return Pace(step, bias_step, reg, self.rule.l1), Pace(
-            item_step, bias_step, reg, self.rule.l1
+        users, items = (
+            Pace(size, bias_step, reg, self.rule.l1, 0.0 if plain else reg, plain)
+            for size, plain in zip(
+                (step, item_step), self.penalty.bias_regs or (0.0, 0.0), strict=True
+            )
         )
+        return users, items
 
     def try_pass(self, index: int) -> Record | None:
         step, reg = self.step.at(index), self.penalty.at(index)
@@ -135,9 +144,15 @@ class SgdSolver(GridSolver):
         if not self.is_sound(measures):
             return None
         self.step.observe(total(measures, reg) < total(self.last, reg))
-        self.penalty.observe(index, totals)
+        self.observe(index, totals)
         self.last = measures
         return {"loss": total(measures, reg), "step": step, "reg": reg}
+
+    def observe(self, index: int, totals: Totals) -> None:
+        self.penalty.observe(index, totals)
+        if isinstance(self.penalty, AutomaticPenalty) and self.penalty.estimates_biases(index):
+            biases = [biases for _, biases in self.executor.state()]
+            self.penalty.observe_biases(biases, [rows.counts for rows in self.executor.sides])
 
     def rule_at(self, index: int) -> Rule:
         return self.rule._replace(holds_out=self.penalty.holds_out(index))
@@ -170,7 +185,7 @@ class SgdSolver(GridSolver):
     def snapshot(self) -> Snapshot:
         users, items = self.executor.gather(self.scaling.scale)
         return self.objective.snapshot(
-            self.job.history, self.scaling, self.penalty.reg, users, items
+            self.job.history, self.scaling, self.penalty.reg, users, items, self.penalty.bias_regs
         )
 
 

@@ -88,5 +88,7 @@ class SvdppSolver(PolicySolver):
         history, unit = self.job.history, np.float32(math.sqrt(self.scaling.scale))
         factors = unit * self.regression.factors[:, : self.objective.rank]
         feedback = Feedback(history.users, history.items, self.others, factors)
-        plain = RatingFoldIn(self.penalty.reg, self.objective.reg_exponent)
+        plain = RatingFoldIn(
+            self.penalty.reg, self.objective.reg_exponent, bias_regs=self.penalty.bias_regs
+        )
         return replace(super().snapshot(), fold_in=ImplicitSumFoldIn(plain, feedback))
