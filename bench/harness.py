@@ -65,6 +65,7 @@ def race(
     times: dict[str, list[float]] = {side: [] for side in sides}
     for repeat in range(repeats):
         for side, run in sides.items():
+            time.sleep(0.2)  # the last side's BLAS threads spin for about 0.1 s
             start = time.perf_counter()
             output = run()
             times[side].append(time.perf_counter() - start)

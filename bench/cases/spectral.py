@@ -1,9 +1,6 @@
 """Truncated SVD, PCA, ICA, exact factorizations and text models, beside their peers."""
 
-import statistics
-import time
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -52,26 +49,7 @@ def at_equal_quality(
             if rung >= 0:
                 sides[name] = partial(run, ladder[rung])
             notes.append(f"{name}: {ladder[rung] if rung >= 0 else 'never reaches the target'}")
-        return rested_race(job, sides, metric, error, repeats, "; ".join(notes))
-
-
-def rested_race(
-    job: str,
-    sides: Mapping[str, Callable[[], Any]],
-    metric: str,
-    error: Callable[[Any], float],
-    repeats: int,
-    note: str,
-) -> Result:
-    """Race with a pause before each turn: OpenBLAS's threads spin for 0.1 s after a call."""
-    result, seconds = Result(job, metric=metric, note=note), defaultdict(list)
-    for side, run in repeats * list(sides.items()):
-        time.sleep(0.2)
-        turn = race(job, {side: run}, metric, error, repeats=1)
-        seconds[side].append(turn.seconds[side])
-        result.quality |= turn.quality
-    result.seconds = {side: statistics.median(turns) for side, turns in seconds.items()}
-    return result
+        return race(job, sides, metric, error, repeats, "; ".join(notes))
 
 
 def worst_error(truth: np.ndarray) -> Callable[[np.ndarray], float]:

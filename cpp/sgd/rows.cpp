@@ -32,12 +32,15 @@ void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint
 }
 
 void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates) {
-  // A bias with a penalty of its own must reach its optimum even on a single rating.
-  const float bias_few = pace.plain_bias_reg > 0 ? 1 : kFewRatings;
   for (Index row = 0; row < rates.size; ++row) {
     const float count = std::max(counts[row], 1.0f);
     const float step = 10 * pace.step / std::sqrt(count + kFewRatings);
-    const float bias_step = 10 * pace.bias_step / std::sqrt(count + bias_few);
+    // A bias with a penalty of its own must reach its optimum even on a single rating.
+    const float bias_step =
+        pace.plain_bias_reg > 0
+            ? std::min(10 * pace.bias_step * (1 / std::sqrt(count + kFewRatings) + 2.5f / count),
+                       0.5f)
+            : 10 * pace.bias_step / std::sqrt(count + kFewRatings);
     const float shrink = step * pace.reg * weights[row] / count;
     const float bias_reg = pace.bias_reg * weights[row] + pace.plain_bias_reg;
     const float keep = 1 / (1 + shrink), bias_keep = 1 / (1 + bias_step * bias_reg / count);

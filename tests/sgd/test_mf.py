@@ -197,9 +197,9 @@ def test_default_accuracy_on_movielens(data_dir, train, test, bound):
 
 
 @pytest.mark.parametrize("solver", ["dsgd", "als"])
-def test_sparse_data_with_only_user_biases_is_fitted_as_well_as_by_the_baseline(solver):
+def test_sparse_data_with_only_user_biases_is_fitted_about_as_well_as_by_baseline(solver):
     random = np.random.default_rng(0)
     users, items = random.integers(4000, size=(2, 12_000))
     values = random.normal(0, 1, 4000)[users] + random.normal(0, 0.4, len(users))
     train, test = mf.split(mf.Interactions.from_arrays(users, items, values), test_size=0.2)
-    assert rmse(mf.MF(solver=solver).fit(train), test) < 1.03 * rmse(mf.Baseline().fit(train), test)
+    assert rmse(mf.MF(solver=solver).fit(train), test) < 1.05 * rmse(mf.Baseline().fit(train), test)

@@ -23,13 +23,15 @@ _DURATION = re.compile(r"\s*([\d.]+(?:e[+-]?\d+)?)\s*([a-z]*)\s*")
 _MAX_HALVINGS = 60
 
 
-def parse_half_life(half_life: Any, name: str = "half_life") -> float | None:
-    """Return a number as it is, and a timedelta or text such as "30d" in seconds.
-
-    Dates count in seconds, so a duration also suits times that are numbers of seconds.
-    """
+def parse_half_life(
+    half_life: Any, name: str = "half_life", times: np.ndarray | None = None
+) -> float | None:
+    """Return a number as it is, and a timedelta or text such as "30d" in the units of `times`."""
     if half_life is None:
         return None
+    is_duration = isinstance(half_life, datetime.timedelta | np.timedelta64) or (
+        isinstance(half_life, str) and half_life.rstrip()[-1:].isalpha()
+    )
     if isinstance(half_life, datetime.timedelta):
         half_life = half_life.total_seconds()
     elif isinstance(half_life, np.timedelta64):
@@ -42,7 +44,13 @@ def parse_half_life(half_life: Any, name: str = "half_life") -> float | None:
                 " the units are s, min, h, d, w, months and y"
             )
         half_life = float(match[1]) * _UNITS[match[2]]
-    return check_number(name, half_life, above=True)
+    ticks = _ticks_per_second(times) if is_duration and times is not None else 1
+    return ticks * check_number(name, half_life, above=True)
+
+
+def _ticks_per_second(times: np.ndarray) -> int:
+    """Epoch seconds pass 1e11 in the year 5138, and milliseconds passed it in 1973."""
+    return 1000 ** sum(times.max(initial=0) >= bound for bound in (1e11, 1e14, 1e17))
 
 
 def decay(times: np.ndarray | None, half_life: float, now: float | None = None) -> np.ndarray:

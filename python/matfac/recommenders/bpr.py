@@ -64,7 +64,7 @@ class BPR(Recommender):
         parse_half_life(self.half_life)
 
     def _train(self, job: Job) -> Snapshot:
-        half_life = parse_half_life(self.half_life)
+        half_life = parse_half_life(self.half_life, times=job.history.pair_times)
         weights = np.ones(job.history.pairs.size, np.float32)
         if half_life is not None:
             weights = decay(job.history.pair_times, half_life)

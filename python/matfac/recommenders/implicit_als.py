@@ -76,7 +76,8 @@ class ImplicitALS(Recommender):
         pass
 
     def _train(self, job: Job) -> Snapshot:
-        history, half_life = job.history, parse_half_life(self.half_life)
+        history = job.history
+        half_life = parse_half_life(self.half_life, times=history.pair_times)
         if half_life is not None and history.pair_times is None:
             raise ValueError("half_life needs events with times; name the time column")
         now = None if half_life is None else history.latest_time

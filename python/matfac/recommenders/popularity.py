@@ -78,11 +78,12 @@ class Popularity(Recommender):
         self._fold_in()
 
     def _train(self, job: Job) -> Snapshot:
-        return self._fold_in().fit(job.history)
+        return self._fold_in(job.history.event_times).fit(job.history)
 
-    def _fold_in(self) -> PopularityFoldIn:
+    def _fold_in(self, times: np.ndarray | None = None) -> PopularityFoldIn:
         return PopularityFoldIn(
-            parse_half_life(self.half_life), parse_half_life(self.window, "window")
+            parse_half_life(self.half_life, times=times),
+            parse_half_life(self.window, "window", times),
         )
 
     def _popularity(self, snapshot: Snapshot) -> np.ndarray:

@@ -35,7 +35,7 @@ def recommend(
     options = shared.read_filters(min_count, allow, block)
     options |= {"exclude_seen": exclude_seen, "unknown": unknown}
     if user or users:
-        ids = [*(user or []), *(read_id_list(users) if users else [])]
+        ids = [*(user or []), *(read_id_list(users, "user") if users else [])]
         # One call, so that an unknown user is refused before anything is written.
         lists: Any = recommender.recommend_batch(ids, n, **options)
     else:

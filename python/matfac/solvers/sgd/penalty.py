@@ -24,7 +24,7 @@ _STEADY_SHARE = 0.55
 _FIRST_SHARE, _LAST_SHARE = 0.71, 0.31
 _HELD_PART_OF_RUN = 0.4
 # The passes after which the biases' penalties are estimated; biases need time to follow each.
-_BIAS_ESTIMATES = 3, 7, 11, 30, 60
+_BIAS_ESTIMATES = 2, 4, 7, 11, 30, 60
 
 
 def held_one_in(n_ratings: int) -> int:
