@@ -112,7 +112,7 @@ void draw_rows(RowProblem<float> problem, RowSolution<float> solution, SampledRo
   const auto fits_rows = [&](auto matrix) {
     return matrix.rows == cells.rows && matrix.cols == problem.fixed.cols;
   };
-  require(problem.weights.empty() && !problem.is_implicit() && fits_rows(problem.means) &&
+  require(problem.weights.empty() && !problem.gram.rows && fits_rows(problem.means) &&
               problem.shifts.size == cells.cols,
           "a sampled problem has means and shifts, and neither cell weights nor a Gram matrix");
   require(way.column_weights.size == cells.cols && fits_rows(way.centres) &&
