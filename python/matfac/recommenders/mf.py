@@ -18,7 +18,7 @@ from matfac.solvers.sgd.steps import STEP_RULES
 
 _DEFAULT_PASSES = {"dsgd": USUAL_PASSES, "sgd": USUAL_PASSES, "als": 15, "gd": 200}
 # The DSGD passes that choose the penalty for ALS.
-_PILOT_PASSES = 10
+_PILOT_PASSES = 12
 # ALS converges, where SGD's noise and early stop also regularise, so it wants this much more.
 _CONVERGED = 1.15
 
