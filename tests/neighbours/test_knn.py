@@ -116,6 +116,17 @@ def test_update_finds_the_neighbours_of_new_ids_and_keeps_the_rest(by):
     np.testing.assert_allclose(values, expected[ids], atol=1e-5)
 
 
+def test_contributions_add_up_to_the_neighbours_term():
+    ratings = made_ratings()
+    model = mf.KNN(**SETTINGS).fit(as_frame(ratings))
+    snapshot, base = model.snapshot, baseline(model)
+    pairs = snapshot.history.pairs.take_rows(np.array([4]))
+    totals = [snapshot.terms[0].contributions(snapshot, pairs, 4, i).sum() for i in range(50)]
+    np.testing.assert_allclose(
+        totals, (expected_scores(ratings, base, "item") - base)[4], atol=1e-4
+    )
+
+
 def test_accuracy_on_movielens(data_dir):
     train, test = movielens.ml_1m()
     assert mf.evaluate(mf.KNN().fit(train), test)["rmse"] < 0.845
