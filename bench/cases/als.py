@@ -93,7 +93,9 @@ def race_to_loss(
     return race(job, {OURS: partial(ours, needed), **peers}, "loss", loss, repeats, note)
 
 
-def race_explicit(shape: str, rank: int, passes: int, reg: float, exponent: int) -> Result:
+def race_explicit(
+    shape: str, rank: int, passes: int, reg: float, exponent: int, repeats: int
+) -> Result:
     """Ratings have unit variance, so that both sides minimise one objective."""
     from cmfrec import CMF
 
@@ -122,7 +124,7 @@ def race_explicit(shape: str, rank: int, passes: int, reg: float, exponent: int)
         return (np.square(errors).sum(dtype=float) + reg * sum(paid)) / cells.size
 
     job = f"explicit ALS, {shape} shape, rank {rank}, reg {reg}, cmfrec at {passes} passes"
-    return race_to_loss(job, ours, {"cmfrec": cmfrec}, loss)
+    return race_to_loss(job, ours, {"cmfrec": cmfrec}, loss, repeats)
 
 
 @case("als-implicit-64")
@@ -152,7 +154,12 @@ def implicit_untuned_rank() -> Iterator[Result]:
 
 @case("als-explicit")
 def explicit() -> Iterator[Result]:
-    yield race_explicit("ml10m", 64, 5, 0.05, 1)
+    yield race_explicit("ml10m", 64, 5, 0.05, 1, 3)
+
+
+@case("als-explicit-long")
+def explicit_default_passes() -> Iterator[Result]:
+    yield race_explicit("ml10m", 64, 10, 10.0, 0, 1)
 
 
 @case("als-small", quick=True)
