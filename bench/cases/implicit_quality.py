@@ -16,7 +16,7 @@ from bench.harness import OURS, THREADS, Result, case, race
 DAY = 86_400
 # Chosen on events held out of each training file.
 TUNED = {
-    "ncf-ml-1m": {"n_components": 192, "alpha": 7.0, "reg": 0.0105, "max_iter": 15, "tol": 0},
+    "ncf-ml-1m": {"n_components": 256, "alpha": 8.0, "reg": 0.0107},
     "gowalla": {"n_components": 1024},
 }
 
@@ -113,3 +113,4 @@ def update() -> Iterator[Result]:
     )
     yield race_update("the same with a half-life", recent, retail_sales(), "time", "ndcg@10")
     yield race_update("MF, ml-1m", mf.MF(), ratings, "random", "rmse")
+    yield race_update("BPR, ml-1m", mf.BPR(), ratings, "random", "ndcg@10")

@@ -162,3 +162,11 @@ def test_the_command_updates_a_saved_model(log, cli, tmp_path):
     assert "added 0 events" in cli("update", "m.matfac", "new.csv", "-o", "again.matfac").stderr
     expected = model.update(log[log.user == 0]).user_factors_
     assert np.array_equal(mf.load(tmp_path / "again.matfac").user_factors_, expected)
+
+
+def test_a_pairwise_model_takes_in_new_users_and_items(log):
+    is_new = (log.user < 9) | (log.item < 3)
+    model = mf.BPR(8).fit(log[~is_new]).update(log[is_new])
+    lists = model.recommend_batch(range(9), n=3)
+    assert (lists.user % 3 == lists.item % 3).mean() > 0.9
+    assert (model.similar_items(0, 5).items % 3 == 0).all()

@@ -70,7 +70,7 @@ class AlsSolver(AlternatingSolver):
         if self._objective.nonnegative:  # a rotation would leave the bounds
             fixed[:, :rank] *= scales
             moving[:, :rank] /= scales
-        elif rank:
+        else:
             self.rebase(side, scales)
         biases = fixed[:, rank].copy() if self._objective.biases else None
         if biases is not None:

@@ -60,10 +60,8 @@ class AlternatingSolver(SnapshotSolver):
 
     def rebase(self, side: int, scales: np.ndarray) -> np.ndarray:
         """Turn to the eigenbasis of the side that stays fixed, and return its Gram's diagonal."""
-        fixed = self.rows[1 - side]
-        fixed_gram = gram(fixed[:, : padded_width(self.rank)], self.n_threads)[
-            : self.rank, : self.rank
-        ]
+        fixed, rank = self.rows[1 - side], self.rank
+        fixed_gram = gram(fixed[:, : padded_width(rank)], self.n_threads)[:rank, :rank]
         return basis.rebase(fixed, self.rows[side], fixed_gram, scales, self.n_threads)
 
     def conjugate_gradient(self, relaxation: float, mean_squares: np.ndarray) -> ConjugateGradient:

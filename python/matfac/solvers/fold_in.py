@@ -23,16 +23,15 @@ from matfac.solvers.rows import (
 )
 
 # Rows that `update` refits start close to their solutions, unless they are new.
-REFIT_CG = ConjugateGradient(steps=8, tolerance=0.1)
+_REFIT_CG = ConjugateGradient(steps=8, tolerance=0.1)
 
 
 def used_columns(pairs: Csr) -> tuple[Csr, np.ndarray | slice]:
     """Return the pairs on as few columns as is quick, and which columns those are."""
     if pairs.size >= pairs.n_columns:
         return pairs, slice(None)
-    return Csr(
-        pairs.offsets, np.arange(pairs.size, dtype=np.int32), pairs.values, pairs.size
-    ), pairs.columns
+    positions = np.arange(pairs.size, dtype=np.int32)
+    return Csr(pairs.offsets, positions, pairs.values, pairs.size), pairs.columns
 
 
 def with_last_column(
@@ -111,10 +110,8 @@ class RatingFoldIn(FoldIn):
         history = snapshot.history
         pairs, _ = merge_pairs(added, None, False, n_threads)
         latest = history.pairs.values[history.pairs.find(pairs.rows(), pairs.columns, n_threads)]
-        pairs, counts = (
-            pairs.with_values(latest),
-            (history.user_counts, history.pairs.column_counts(n_threads)),
-        )
+        pairs = pairs.with_values(latest)
+        counts = history.user_counts, history.pairs.column_counts(n_threads)
         snapshot = replace(snapshot, users=self._step(snapshot, pairs, "user", *counts, n_threads))
         items = self._step(snapshot, pairs.transpose(n_threads), "item", *counts[::-1], n_threads)
         return replace(snapshot, items=items)
@@ -134,10 +131,8 @@ class RatingFoldIn(FoldIn):
         of a row's old ones. It keeps what early stopping gained, which solving afresh would undo,
         and it is exact for a new row.
         """
-        problem, rows = (
-            self._problem(snapshot, added, side, gather=False),
-            self._rows(snapshot, side),
-        )
+        problem = self._problem(snapshot, added, side, gather=False)
+        rows = self._rows(snapshot, side)
         cells, fixed, touched = problem.cells, problem.fixed, added.row_counts() > 0
         shares = (other_counts / other_counts.sum()).astype(np.float32)
         moments = transposed_times(fixed, shares[:, None] * fixed, n_threads)
@@ -163,7 +158,7 @@ class RatingFoldIn(FoldIn):
         touched: np.ndarray,
         n_threads: int,
     ) -> Side:
-        rows, way = self._rows(snapshot, side, touched), self._bounded(30, 0.01) or REFIT_CG
+        rows, way = self._rows(snapshot, side, touched), self._bounded(30, 0.01) or _REFIT_CG
         problem = self._problem(snapshot, pairs.take_rows(np.flatnonzero(touched)), side)
         if self.loss == "squared":
             half_sweep(problem, rows, way, n_threads)

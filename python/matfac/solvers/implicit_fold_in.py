@@ -12,6 +12,7 @@ from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.products import gram
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.alternation import CG_STEPS, ITEMS, USERS
 from matfac.solvers.basis import GRAM_NOISE
 from matfac.solvers.confidence import Weighting, strengths
 from matfac.solvers.fold_in import ridge_shares
@@ -62,10 +63,10 @@ class ImplicitFoldIn(FoldIn):
         is_new = [~side.any(axis=1) & mask for side, mask in zip(factors, touched, strict=True)]
         # New users come first, so that the items can learn from them.
         for side, active, way in [
-            (0, is_new[0], _ROUGHLY),
-            (1, is_new[1], _ROUGHLY),
-            (1, items, ConjugateGradient(2)),
-            (0, users, _ROUGHLY),
+            (USERS, is_new[USERS], _ROUGHLY),
+            (ITEMS, is_new[ITEMS], _ROUGHLY),
+            (ITEMS, items, ConjugateGradient(CG_STEPS)),
+            (USERS, users, _ROUGHLY),
         ]:
             if active.any():
                 fixed = factors[1 - side]
@@ -91,11 +92,8 @@ class ImplicitFoldIn(FoldIn):
             snapshot.cache[key] = fixed, _gram(fixed, n_threads)
         fixed, fixed_gram = snapshot.cache[key]
         cells = self.weighting.confidences(pairs, times, snapshot.history.latest_time)
-        penalties, rank = (
-            self.weighting.penalties(cells, n_threads),
-            snapshot.items.factors.shape[1],
-        )
-        return RowProblem(cells, fixed, penalties, rank, gram=fixed_gram)
+        penalties = self.weighting.penalties(cells, n_threads)
+        return RowProblem(cells, fixed, penalties, snapshot.items.factors.shape[1], gram=fixed_gram)
 
     def _fitted(self, snapshot: Snapshot, side: str) -> np.ndarray:
         """Return a padded copy of one side's factors, as least squares left them."""

@@ -3,29 +3,38 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from matfac.data.recency import decay
-from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
-from matfac.solvers.fold_in import with_last_column
-from matfac.solvers.reweighting import minimise_rows
-from matfac.solvers.rows import ConjugateGradient, RowProblem
+from matfac.solvers.comparisons import item_comparisons, user_comparisons
 
 _CHUNK_CELLS = 1 << 22  # numbers in the comparisons that are built at one time
-_NEWTON_STEPS = 6
+# What one old pair adds to the penalty on a move, in mean squares of the other side's factors.
+_OLD_CURVATURE = 0.5
+_LEAST_DRAWS = 4  # rivals for each pair
 
 
-class Comparisons(NamedTuple):
-    """Each asks, with some weight, for x·feature + shift to be positive."""
+class Rows(NamedTuple):
+    """Rows to move: the pairs to learn from, their factors and bias now, and their pairs in all."""
 
-    features: np.ndarray
-    shifts: np.ndarray
-    weights: np.ndarray
+    side: str
+    pairs: Csr
+    recency: np.ndarray | float
+    start: np.ndarray
+    counts: np.ndarray
+
+
+class Effort(NamedTuple):
+    comparisons: int  # the least for a row
+    steps: int
+
+
+_THOROUGH, _QUICK = Effort(2048, 6), Effort(8, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,113 +52,73 @@ class RankingFoldIn(FoldIn):
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
     ) -> Side:
-        return self._fit(snapshot, pairs, times, side, 2048, n_threads)
+        rank = snapshot.items.factors.shape[1]
+        start = np.zeros((pairs.shape[0], rank + 1), np.float32)
+        rows = Rows(side, pairs, self._recency(snapshot, times), start, pairs.row_counts())
+        return self._move(snapshot, rows, snapshot.history.pairs.size, _THOROUGH, n_threads)
 
-    def refit_side(
-        self,
-        snapshot: Snapshot,
-        pairs: Csr,
-        times: np.ndarray | None,
-        side: str,
-        touched: np.ndarray,
-        n_threads: int,
-    ) -> Side:
-        if times is not None:
-            times = times[np.repeat(touched, pairs.row_counts())]
-        new = self._fit(
-            snapshot, pairs.take_rows(np.flatnonzero(touched)), times, side, 256, n_threads
-        )
-        return snapshot.sides(side)[0].with_rows(touched, new)
+    def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
+        """Fit the touched rows to their new pairs alone, held back by their old ones."""
+        history = snapshot.history
+        at = np.unique(history.pairs.find(added.rows(), added.columns, n_threads))
+        at = at[at >= 0]  # a pair that was returned in full is gone
+        times = history.pair_times
+        recency = self._recency(snapshot, None if times is None else times[at])
+        offsets = at.searchsorted(history.pairs.offsets)
+        weights = np.ones(len(at), np.float32) * recency
+        pairs = Csr(offsets, history.pairs.columns[at], weights, added.n_columns)
+        for side, cells, counts in [
+            ("user", pairs, history.user_counts),
+            ("item", pairs.transpose(n_threads), history.item_counts),
+        ]:
+            old, touched = snapshot.sides(side)[0], np.flatnonzero(cells.row_counts())
+            cells = cells.take_rows(touched)
+            start = np.column_stack([old.factors[touched], old.biases[touched]])
+            rows = Rows(side, cells, cells.values, start, counts[touched])
+            moved = old.with_rows(touched, self._move(snapshot, rows, len(at), _QUICK, n_threads))
+            snapshot = (
+                replace(snapshot, users=moved) if side == "user" else replace(snapshot, items=moved)
+            )
+        return snapshot
 
-    def _fit(
-        self,
-        snapshot: Snapshot,
-        pairs: Csr,
-        times: np.ndarray | None,
-        side: str,
-        sample: int,
-        n_threads: int,
+    def _recency(self, snapshot: Snapshot, times: np.ndarray | None) -> np.ndarray | float:
+        if self.half_life is None or times is None:
+            return 1.0
+        return decay(times, self.half_life, snapshot.history.latest_time)
+
+    def _move(
+        self, snapshot: Snapshot, rows: Rows, n_pairs: int, effort: Effort, n_threads: int
     ) -> Side:
-        """Give each row at least `sample` comparisons, and each of its pairs equally many."""
-        history, rank = snapshot.history, snapshot.items.factors.shape[1]
-        counts, is_item = pairs.row_counts(), side == "item"
-        recency = np.ones(pairs.size, np.float32)
-        if self.half_life is not None and times is not None and history.pair_times is not None:
-            recency = decay(times, self.half_life, history.pair_times.max())
-        draws = -(-sample // np.maximum(counts, 1))
+        """Solve for each row's move from its start. An item is the rival in `n_pairs` pairs."""
+        pairs, is_item = rows.pairs, rows.side == "item"
+        other, n_items = snapshot.sides(rows.side)[1].factors, len(snapshot.items)
+        counts, size = pairs.row_counts(), other.shape[1] + is_item
+        recency = np.broadcast_to(rows.recency, pairs.size)
+        draws = np.maximum(-(-effort.comparisons // np.maximum(counts, 1)), _LEAST_DRAWS)
         offsets = np.concatenate([[0], np.cumsum(counts * draws)])
-        as_rival = is_item * history.pairs.size / len(history.items)
-        penalties = self.reg * np.maximum(counts + as_rival, 1) ** self.reg_exponent
-        chunks = np.flatnonzero(np.diff(offsets[:-1] * (rank + 1) // _CHUNK_CELLS, prepend=-1))
-        solved = np.zeros((len(counts), rank + 1), np.float32)
+        weights = rows.counts + is_item * snapshot.history.pairs.size / n_items
+        penalties = self.reg * np.maximum(weights, 1) ** self.reg_exponent
+        if (n_old := rows.counts - counts).any():
+            penalties += _OLD_CURVATURE * n_old * np.square(other[pairs.columns[:4096]]).mean()
+        chunks = np.flatnonzero(np.diff(offsets[:-1] * size // _CHUNK_CELLS, prepend=-1))
+        solved = rows.start.copy()
         for first, end in itertools.pairwise([*chunks, len(counts)]):
             row = np.repeat(np.arange(first, end), np.diff(offsets[first : end + 1]))
             turn = np.arange(offsets[first], offsets[end]) - offsets[row]
             pair = pairs.offsets[row] + turn // draws[row]
-            compare = _item_comparisons if is_item else _user_comparisons
             uniform = _spread_evenly(turn, pairs.columns[pairs.offsets[row]])
-            made = compare(snapshot, pairs, row, pair, uniform, recency[pair] / draws[row])
-            size, each = len(made.shifts), 1 + is_item
-            starts = each * (offsets[first : end + 1] - offsets[first])
-            cells = Csr(starts, np.arange(size, dtype=np.int32), np.ones(size, np.float32), size)
-            problem = RowProblem(
-                cells,
-                made.features,
-                penalties[first:end],
-                rank + is_item,
-                weights=made.weights.astype(np.float32),
-                shifts=made.shifts.astype(np.float32),
+            sample = snapshot, pairs, row, pair, uniform, recency[pair] / draws[row]
+            made = (
+                item_comparisons(*sample, n_pairs / n_items)
+                if is_item
+                else user_comparisons(*sample)
             )
-            rows = aligned_zeros((end - first, made.features.shape[1]))
-            way = ConjugateGradient(4, 0.1, mean_squares=np.ones(rank + is_item))
-            minimise_rows(problem, rows, "logistic", way, _NEWTON_STEPS, n_threads)
-            solved[first:end, : rank + is_item] = rows[:, : rank + is_item]
-        return Side(solved[:, rank].copy(), solved[:, :rank].copy())
+            starts = (1 + is_item) * (offsets[first : end + 1] - offsets[first])
+            block = solved[first:end, :size]
+            block += made.best_moves(starts, block, penalties[first:end], effort.steps, n_threads)
+        return Side(solved[:, -1].copy(), solved[:, :-1].copy())
 
 
 def _spread_evenly(turn: np.ndarray, phase: np.ndarray) -> np.ndarray:
     """Return the golden-ratio sequence in [0, 1), which covers it more evenly than random draws."""
     return (turn * 0.6180339887498949 + phase * 0.7548776662466927) % 1
-
-
-def _user_comparisons(
-    snapshot: Snapshot,
-    pairs: Csr,
-    row: np.ndarray,
-    pair: np.ndarray,
-    uniform: np.ndarray,
-    weights: np.ndarray,
-) -> Comparisons:
-    """The user's item against a rival: p·(q_i - q_j) + b_i - b_j."""
-    items, own = snapshot.items, pairs.columns[pair]
-    rivals = (uniform * len(items)).astype(np.int32)
-    return Comparisons(
-        with_last_column(items.factors[own] - items.factors[rivals], None),
-        items.biases[own] - items.biases[rivals],
-        weights * (pairs.find(row, rivals) < 0),
-    )
-
-
-def _item_comparisons(
-    snapshot: Snapshot,
-    pairs: Csr,
-    row: np.ndarray,
-    pair: np.ndarray,
-    uniform: np.ndarray,
-    weights: np.ndarray,
-) -> Comparisons:
-    """By turns, the item above a rival for one of its users, and below anyone's item."""
-    stored, n_items = snapshot.history.pairs, len(snapshot.items)
-    fans, rivals = pairs.columns[pair], (uniform * n_items).astype(np.int32)
-    others = (uniform * stored.size).astype(np.int64)
-    strangers = (stored.offsets.searchsorted(others, "right") - 1).astype(np.int32)
-    sample_sizes = np.bincount(row - row[:1])[row - row[:1]]
-    below = stored.size / n_items / sample_sizes * (pairs.find(row, strangers) < 0)
-    above = weights * (stored.find(fans, rivals) < 0)
-    users = np.column_stack([fans, strangers]).ravel()
-    opponents = np.column_stack([rivals, stored.columns[others]]).ravel()
-    signs = np.tile(np.float32([1, -1]), len(row))
-    features = with_last_column(snapshot.users.factors[users], 1)
-    features *= signs[:, None]
-    shifts = signs * (snapshot.users.biases[users] - snapshot.scores(users, opponents, 1))
-    return Comparisons(features, shifts, np.column_stack([above, below]).ravel())
