@@ -1,5 +1,7 @@
 """ALS beside implicit, irspack and cmfrec: the time to the loss that each reaches in set passes."""
 
+import contextlib
+import io
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -54,7 +56,8 @@ def fit_irspack(weights: sp.csr_matrix, rank: int, passes: int) -> Factors:
 
     objective = {"alpha0": 1.0, "reg": REG, "nu": 0.0, "loss_type": "ORIGINAL"}
     model = IALSRecommender(weights, rank, **objective, train_epochs=passes, n_threads=THREADS)
-    model.learn()
+    with contextlib.redirect_stdout(io.StringIO()):  # its progress bar
+        model.learn()
     return model.get_user_embedding(), model.get_item_embedding()
 
 
@@ -150,6 +153,14 @@ def implicit_wide() -> Iterator[Result]:
 @case("als-implicit-100")
 def implicit_untuned_rank() -> Iterator[Result]:
     yield race_implicit("ml10m", 100, 5, 1, seed=1)
+
+
+@case("als-ranks")
+def pass_by_rank() -> Iterator[Result]:
+    counts = inputs.counts("ml10m")
+    for rank in (64, 256, 1024):
+        seconds = our_model(rank, 2).fit(counts).history_.seconds[-1]
+        yield Result(f"one pass of implicit ALS, ml10m shape, rank {rank}", {OURS: seconds})
 
 
 @case("als-explicit")

@@ -15,7 +15,7 @@ from matfac.solvers.comparisons import item_comparisons, user_comparisons
 
 _CHUNK_CELLS = 1 << 22  # numbers in the comparisons that are built at one time
 # What one old pair adds to the penalty on a move, in mean squares of the other side's factors.
-_OLD_CURVATURE = 0.5
+_OLD_CURVATURE = 1.0
 _LEAST_DRAWS = 4  # rivals for each pair
 
 
