@@ -14,7 +14,7 @@ from bench import inputs
 from bench.harness import OURS, THREADS, Result, case, race
 
 DAY = 86_400
-# Chosen on events held out of each training file.
+# The penalty was chosen on events held out of the training file.
 TUNED = {
     "ncf-ml-1m": {"n_components": 256, "alpha": 8.0, "reg": 0.0107},
     "gowalla": {"n_components": 1024},
