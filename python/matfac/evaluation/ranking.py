@@ -16,6 +16,11 @@ from matfac.serving.fitted import require_some_known
 from matfac.serving.lists import Ranking
 from matfac.serving.snapshot import Snapshot
 
+NOTHING_TO_RANK = (
+    "no known user has a relevant test item to rank; items seen in training do not"
+    " count unless exclude_seen=False, nor do values below min_value"
+)
+
 
 class RankingTest:
     """The relevant items of each user that `history` knows, ready to judge any of its snapshots."""
@@ -48,15 +53,9 @@ class RankingTest:
         parsed = {metric: parse_metric(metric) for metric in metrics}
         ranking = Ranking(snapshot, filters, self.n_threads)
         request = ranking.request(self.users, snapshot.history.users.ids[self.users])
-        codes = ranking.lists(request, max(k for _, k in parsed.values())).codes
-        hits, n_relevant = np.empty(codes.shape, bool), np.empty(len(codes), np.int32)
-        judged = self.relevant, request.seen, self.users, codes
-        core.mark_hits(*judged, hits, n_relevant, self.n_threads)
+        codes, hits, n_relevant = self._mark(ranking, request, max(k for _, k in parsed.values()))
         if not (counts := n_relevant > 0).any():
-            raise ValueError(
-                "no known user has a relevant test item to rank; items seen in training do not"
-                " count unless exclude_seen=False, nor do values below min_value"
-            )
+            raise ValueError(NOTHING_TO_RANK)
         if not counts.all():
             codes, hits, n_relevant = codes[counts], hits[counts], n_relevant[counts]
         results = {}
@@ -69,6 +68,21 @@ class RankingTest:
             else:
                 results[metric] = float(LIST_METRICS[name](hits[:, :k], n_relevant, k).mean())
         return results
+
+    def gains(self, snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+        """Return the users that have a relevant item, and the NDCG@10 of each over all items."""
+        ranking = Ranking(snapshot, Filters(min_count=0), self.n_threads)
+        _, hits, n_relevant = self._mark(ranking, ranking.request(self.users, None), 10)
+        counts = n_relevant > 0
+        return self.users[counts], LIST_METRICS["ndcg"](hits[counts], n_relevant[counts], 10)
+
+    def _mark(self, ranking: Ranking, request: Request, k: int) -> tuple[np.ndarray, ...]:
+        """Return each user's list, which of its items are relevant, and how many are in all."""
+        codes = ranking.lists(request, k).codes
+        hits, n_relevant = np.empty(codes.shape, bool), np.empty(len(codes), np.int32)
+        judged = self.relevant, request.seen, self.users, codes
+        core.mark_hits(*judged, hits, n_relevant, self.n_threads)
+        return codes, hits, n_relevant
 
     def _auc(self, ranking: Ranking, request: Request) -> float:
         areas, catalog, start = np.empty(len(self.users)), ranking.catalog(), 0

@@ -75,7 +75,10 @@ def read_interactions(
 
 def read_with_layout(path: Paths, **options: Any) -> tuple[Interactions, Layout]:
     """Do as `read_interactions`, and also return the layout, which counts the skipped rows."""
-    layout = find_layout(path, **options)
+    return read_as_laid_out(find_layout(path, **options), path)
+
+
+def read_as_laid_out(layout: Layout, path: Paths) -> tuple[Interactions, Layout]:
     events = _read_parts(layout.parts, layout)
     if not events.users.size:
         skipped = f", after skipping {events.n_skipped:,} with an empty field" * layout.skip_missing

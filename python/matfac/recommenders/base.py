@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from matfac.data.history import History
-from matfac.data.interactions import as_interactions
+from matfac.data.interactions import Interactions, as_interactions
 from matfac.data.summary import HistorySummary  # noqa: F401  (a saved model may hold one)
 from matfac.recommenders.job import Job
 from matfac.runtime.checks import resolve_seed
@@ -63,7 +63,9 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
         checkpoint
             A file to save the run in as it goes. The same call resumes from it.
         client
-            A Dask client, to train on its cluster.
+            A Dask client, to train `MF` or `ImplicitALS` on its cluster. The events may then also
+            be a Dask data frame, or a path or glob of parts. The model keeps none of them; see
+            `matfac.cluster`.
 
         If training fails or is interrupted, the model stays as it was.
         """
@@ -71,15 +73,17 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
         if not self.uses_features and (user_features is not None or item_features is not None):
             raise ValueError(f"{type(self).__name__} uses no features; RLFM and BayesianMF do")
         if client is not None:
-            raise ValueError(f"{type(self).__name__} does not train on a cluster")
-        n_threads = resolve_threads(self.n_threads)
-        job = Job(
+            self._check_cluster()
+        n_threads, seed = resolve_threads(self.n_threads), resolve_seed(self.random_state)
+        job_type, history, validation = self._read(data, validation, client, seed, n_threads)
+        self._check_history(history)
+        job = job_type(
             label=type(self).__name__,
-            history=self._read_history(data, n_threads),
-            validation=None if validation is None else as_interactions(validation),
+            history=history,
+            validation=validation,
             user_features=user_features,
             item_features=item_features,
-            seed=resolve_seed(self.random_state),
+            seed=seed,
             n_threads=n_threads,
             verbose=self.verbose,
             callback=callback,
@@ -101,19 +105,37 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
             f"{type(self).__name__} does not train on a cluster; MF and ImplicitALS do"
         )
 
-    def _read_history(self, data: Any, n_threads: int) -> History:
-        events = as_interactions(data)
-        if self.predicts_ratings and events.values is None:
+    def _read(
+        self, data: Any, validation: Any, client: Any, seed: int, n_threads: int
+    ) -> tuple[type[Job], Any, Interactions | None]:
+        """Return the kind of job, its history, and the validation events."""
+        adds_up = not self.predicts_ratings
+        if client is None:
+            held_out = None if validation is None else as_interactions(validation)
+            return (
+                Job,
+                History.from_interactions(as_interactions(data), adds_up, n_threads),
+                held_out,
+            )
+        from matfac.cluster.history import ShardedHistory
+        from matfac.cluster.job import ClusterJob
+        from matfac.cluster.machines import Cluster
+        from matfac.cluster.parts import read_here
+
+        held_out = None if validation is None else read_here(validation)
+        history = ShardedHistory.read(Cluster(client, self.n_threads), data, adds_up, seed)
+        return ClusterJob, history, held_out
+
+    def _check_history(self, history: History) -> None:
+        if self.predicts_ratings and not history.has_values:
             raise ValueError(
                 f"{type(self).__name__} predicts ratings, but these events have no values;"
                 " name the value column, or use ImplicitALS for clicks and purchases"
             )
-        history = History.from_interactions(events, not self.predicts_ratings, n_threads)
         if not history.pairs.size:
             raise ValueError("no pair has a positive value, so there is nothing to learn from")
         if history.adds_up and (dropped := history.count_dropped_pairs()):
             warnings.warn(f"left out {dropped:,} pairs that add up to zero or less", stacklevel=3)
-        return history
 
     def _checkpoint(self, path: PathLike, data: Any) -> Checkpoint:
         if not isinstance(self.random_state, int | np.integer):

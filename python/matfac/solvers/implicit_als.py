@@ -12,7 +12,7 @@ from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.alternation import AlternatingSolver
 from matfac.solvers.confidence import Weighting
-from matfac.solvers.implicit_fold_in import implicit_snapshot
+from matfac.solvers.implicit_fold_in import implicit_snapshot, item_trends
 from matfac.solvers.rows import Cholesky, RowProblem, Way
 from matfac.training.loop import Record
 
@@ -25,7 +25,8 @@ class ImplicitSolver(AlternatingSolver):
     ) -> None:
         super().__init__(job, confidences, rank, rank)
         self._weighting, self._is_exact = weighting, is_exact
-        self._is_lent = False
+        self._is_lent, half_life = False, weighting.half_life
+        self._trends = None if half_life is None else item_trends(job.history, half_life)
         self.penalties = [weighting.penalties(cells, job.n_threads) for cells in self.cells]
         # Factors of this size on both sides give scores whose squares add up to the pairs' count.
         self.sketch(job.seed, confidences.greatest(), math.sqrt(confidences.size * rank))
@@ -47,4 +48,4 @@ class ImplicitSolver(AlternatingSolver):
     def snapshot(self) -> Snapshot:
         self._is_lent = True  # the last snapshot is never copied
         users, items = (rows[:, : self.rank] for rows in self.rows)
-        return implicit_snapshot(self.history, self._weighting, users, items)
+        return implicit_snapshot(self.history, self._weighting, users, items, self._trends)

@@ -108,12 +108,16 @@ class ImplicitFoldIn(FoldIn):
 
 
 def implicit_snapshot(
-    history: History, weighting: Weighting, users: np.ndarray, items: np.ndarray
+    history: History,
+    weighting: Weighting,
+    users: np.ndarray,
+    items: np.ndarray,
+    trends: np.ndarray | None = None,
 ) -> Snapshot:
-    """Make a model that takes over these fitted factors."""
+    """Make a model that takes over these fitted factors. `trends` may be known already."""
     if weighting.half_life is None:
         return Snapshot(history, _side(users), _side(items), ImplicitFoldIn(weighting))
-    trends = item_trends(history, weighting.half_life)
+    trends = item_trends(history, weighting.half_life) if trends is None else trends
     fold_in = ImplicitFoldIn(weighting, trends, history.items)
     return Snapshot(history, _side(users), _side(items * trends[:, None]), fold_in)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from matfac.cli import cluster_options as clusters
 from matfac.cli import serving_options as shared
 from matfac.cli.options import Reading, with_reading
 
@@ -29,12 +30,14 @@ def evaluate(
     allow: shared.Allow = None,
     block: shared.Block = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    history: clusters.History = None,
     threads: shared.Threads = None,
 ) -> None:
     """Score a model on held-out events."""
     import matfac
 
     recommender = shared.load_recommender(model, threads)
+    recommender = clusters.with_history(recommender, history, reading)
     names = ",".join(metrics).replace(",", " ").split() if metrics else None
     events, _ = reading.interactions(test)
     options = shared.read_filters(None, allow, block)

@@ -1,10 +1,11 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from matfac.cli import cluster_options as clusters
 from matfac.cli import model_options as choosing
 from matfac.cli.options import Reading, with_reading
 from matfac.cli.serving_options import Threads
@@ -32,6 +33,8 @@ def train(
     checkpoint: Annotated[
         Path | None, typer.Option(help="Save the run here as it goes, and resume from it.")
     ] = None,
+    scheduler: clusters.Scheduler = None,
+    workers: clusters.Workers = None,
     seed: choosing.Seed = None,
     threads: Threads = None,
     verbose: Annotated[
@@ -57,22 +60,35 @@ def train(
     )
     recommender = choosing.make_model(model, given) if model else None
     check_outputs([output, checkpoint], [events, validation, user_features, item_features])
-    data, layout = reading.interactions(events)
-    if recommender is None:
-        name = choosing.choose_model(data, layout.header_of("value"))
-        recommender = choosing.make_model(name, given)
-    held_out = reading.interactions(validation)[0] if validation else None
-    users, items = (
-        path and reading.table(path, index=0) for path in (user_features, item_features)
-    )
+    data: Any
+    with clusters.open_client(scheduler, workers, threads) as client:
+        if client is None:
+            data, layout = reading.interactions(events)
+        else:
+            data = layout = clusters.name_files(events, reading)
+        if recommender is None:
+            sample = data if client is None else clusters.sample_events(client, layout)
+            name = choosing.choose_model(sample, layout.header_of("value"))
+            recommender = choosing.make_model(name, given)
+        held_out = reading.interactions(validation)[0] if validation else None
+        users, items = (
+            path and reading.table(path, index=0) for path in (user_features, item_features)
+        )
 
-    start = time.perf_counter()
-    recommender.fit(data, held_out, user_features=users, item_features=items, checkpoint=checkpoint)
-    seconds = time.perf_counter() - start
+        start = time.perf_counter()
+        recommender.fit(
+            data,
+            held_out,
+            user_features=users,
+            item_features=items,
+            checkpoint=checkpoint,
+            client=client,
+        )
+        seconds = time.perf_counter() - start
     # The machine that serves the model has its own cores and its own terminal.
     recommender.set_params(n_threads=None, verbose=None).save(output)
     print(
-        f"trained {recommender!r} on {data.n_users:,} users and {data.n_items:,} items"
-        f" in {seconds:.2f} s; wrote {output}",
+        f"trained {recommender!r} on {len(recommender.user_ids_):,} users"
+        f" and {len(recommender.item_ids_):,} items in {seconds:.2f} s; wrote {output}",
         file=sys.stderr,
     )

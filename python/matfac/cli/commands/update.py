@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from matfac.cli import cluster_options as clusters
 from matfac.cli import serving_options as shared
 from matfac.cli.options import Reading, with_reading
 
@@ -16,6 +17,7 @@ def update(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The new model. [default: replace MODEL]")
     ] = None,
+    history: clusters.History = None,
     threads: shared.Threads = None,
 ) -> None:
     """Add new events to a model, and refit the users and items that they touch."""
@@ -23,6 +25,7 @@ def update(
 
     recommender = shared.load_recommender(model, threads)
     check_writable(output or model)
+    recommender = clusters.with_history(recommender, history, reading)
     events, _ = reading.interactions(new_events)
     before = recommender.snapshot.history
     after = recommender.update(events).snapshot.history

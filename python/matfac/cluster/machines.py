@@ -1,0 +1,193 @@
+"""The workers of one job: where its data lives, and what happens when a worker is lost."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from secrets import token_hex
+from typing import Any, TypeVar
+
+from matfac.runtime.checks import check_integer
+from matfac.runtime.native import build_info
+from matfac.runtime.threads import resolve_threads
+
+try:
+    from distributed import Client, Future, KilledWorker, LocalCluster
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError('a cluster needs Dask: pip install "matfac[distributed]"') from error
+
+from matfac.cluster.cargo import run_task
+
+T = TypeVar("T")
+
+_WAIT_FOR_WORKERS = 60  # seconds
+_MAX_ATTEMPTS = 6
+_FAN_IN = 8
+
+
+class LostError(RuntimeError):
+    """A task found that its input is gone."""
+
+
+@contextlib.contextmanager
+def connect(
+    scheduler: str | None = None, workers: int | None = None, n_threads: int | None = None
+) -> Iterator[Client]:
+    """Yield a Dask client of the `scheduler` at this address, or of new local `workers`.
+
+    Local workers are processes that listen on loopback only and stop with the block. Each has
+    `n_threads`, by default its share of the cores.
+    """
+    if (scheduler is None) == (workers is None):
+        raise ValueError("give either a scheduler's address or a number of workers")
+    with contextlib.ExitStack() as stack:
+        if workers is not None:
+            check_integer("workers", workers, 1)
+            local = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=n_threads or max(resolve_threads(None) // workers, 1),
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(local).scheduler_address
+        yield stack.enter_context(Client(scheduler, set_as_default=False))
+
+
+class Cluster:
+    """Gives each shard a home: shard k lives on worker k, modulo the number of workers.
+
+    Dask recomputes what `submit` made if it is lost. What was `sent` is gone with its worker, so
+    the driver keeps a way to make it again and runs such work through `attempt`.
+    """
+
+    def __init__(self, client: Any, n_threads: int | None) -> None:
+        if not isinstance(client, Client):
+            raise ValueError(f"client must be a Dask Client, not {type(client).__name__}")
+        self.client, self._most_threads = client, n_threads and resolve_threads(n_threads)
+        self._is_direct = client.direct_to_workers is not False
+        self._builds: set[str] = set()
+        self.workers: list[str] = []
+        self.n_losses = 0
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take note of workers that left or joined. The others keep their shards if they can."""
+        if not (threads := self.client.nthreads()):
+            self.client.wait_for_workers(1, _WAIT_FOR_WORKERS)
+            threads = self.client.nthreads()
+        joined = sorted(threads.keys() - self.workers)
+        self._check_builds(joined)
+        self.workers += joined
+        for lost in [worker for worker in self.workers if worker not in threads]:
+            self.workers[self.workers.index(lost)] = self.workers[-1]
+            self.workers.pop()
+            self.n_losses += 1
+        self._threads = min(threads.values(), default=1)
+
+    def _check_builds(self, workers: list[str]) -> None:
+        for info in self.client.run(build_info, workers=workers).values() if workers else ():
+            self._builds.add(f"matfac {info['version']} for {info['machine']} {info['isa']}")
+        if len(self._builds) > 1:
+            raise ValueError(
+                f"the workers run different builds ({'; '.join(sorted(self._builds))}), so the"
+                " result would depend on placement; install one version, and start them all with"
+                " one MATFAC_ISA"
+            )
+
+    def memory_limit(self) -> float:
+        """Return the least of the workers' limits, in bytes."""
+        limits = self.client.run(_memory_limit).values()
+        return min(filter(None, limits), default=math.inf)
+
+    def threads(self, n_shards: int) -> int:
+        """Return the threads for each task, when every shard runs one."""
+        share = max(self._threads // math.ceil(n_shards / len(self.workers)), 1)
+        return min(share, self._most_threads or share)
+
+    def home(self, shard: int) -> str:
+        return self.workers[shard % len(self.workers)]
+
+    def submit(self, shard: int, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Run a function at a shard's home. A strict pin would stall once that worker is gone."""
+        key = f"matfac{function.__name__.strip('_').title().replace('_', '')}-{token_hex(16)}"
+        where = {"workers": [self.home(shard)], "allow_other_workers": True}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # ids must be recoverable
+            return self.client.submit(run_task, function, *arguments, key=key, **where)
+
+    def share(self, value: Any, shard: int = 0) -> Future:
+        """Hand over a value that the scheduler keeps, so that it outlives any worker."""
+        return self.submit(shard, same, value)
+
+    def send(self, value: Any, shard: int = 0) -> Future:
+        """Hand over a value that only a shard's home keeps."""
+        where = {"workers": [self.home(shard)], "direct": self._is_direct}
+        return self.client.scatter([value], hash=False, **where)[0]
+
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        try:
+            return self.client.gather(list(futures), direct=self._is_direct)
+        except KilledWorker as error:
+            raise ChildProcessError(
+                f"every worker that ran the task {error.task} died; if their memory ran out, raise"
+                " their limit or write the events in smaller parts"
+            ) from error
+
+    def reduce(self, merge: Callable[..., T], futures: Sequence[Future]) -> T:
+        """Merge results in order, a few at a time, so that only the last reaches the driver."""
+        while True:
+            groups = (futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN))
+            futures = [self.submit(k, merge, *group) for k, group in enumerate(groups)]
+            if len(futures) == 1:
+                return self.gather(futures)[0]
+
+    def attempt(self, action: Callable[[], T]) -> T:
+        """Call `action` until it gets through without losing what it sent."""
+        for _ in range(_MAX_ATTEMPTS - 1):
+            n_losses = self.n_losses
+            try:
+                self.refresh()
+                return action()
+            except (CancelledError, LostError):
+                continue
+            except OSError:  # a broken connection, if the scheduler soon misses that worker
+                time.sleep(1)
+                self.refresh()
+                if self.n_losses == n_losses:
+                    raise
+        self.refresh()
+        return action()
+
+
+class Placed:
+    """One recomputable future for each of `shards`, kept at that shard's home."""
+
+    def __init__(
+        self, cluster: Cluster, futures: Sequence[Future], shards: Sequence[int] | None = None
+    ) -> None:
+        self._cluster, self._futures = cluster, list(futures)
+        self._shards = range(len(futures)) if shards is None else shards
+        self._homes = [cluster.home(shard) for shard in self._shards]
+
+    def futures(self) -> list[Future]:
+        """Return the futures, spread anew if the workers have changed."""
+        for at, shard in enumerate(self._shards):
+            if (home := self._cluster.home(shard)) != self._homes[at]:
+                self._futures[at] = self._cluster.submit(shard, same, self._futures[at])
+                self._homes[at] = home
+        return self._futures
+
+
+def same(value: T) -> T:
+    return value
+
+
+def _memory_limit(dask_worker: Any) -> int | None:
+    return dask_worker.memory_manager.memory_limit

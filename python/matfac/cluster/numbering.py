@@ -1,0 +1,101 @@
+"""Numbering the ids of all parts, with only the distinct ones reaching the driver."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from matfac.cluster.cargo import Cargo
+from matfac.cluster.parts import Part, SpelledIds
+from matfac.cluster.shuffle import Events
+from matfac.data.arrow import is_text, to_numpy
+from matfac.data.columns import as_seconds
+from matfac.data.id_spelling import as_text
+from matfac.data.ids import IdColumn, IdIndex, look_up
+
+
+@dataclass
+class IdCounts(Cargo):
+    """Distinct Arrow ids, and the number of events of each."""
+
+    ids: Any
+    counts: np.ndarray
+
+    @classmethod
+    def count(cls, ids: SpelledIds) -> IdCounts:
+        return cls(ids.distinct, np.bincount(ids.positions, minlength=len(ids.distinct)))
+
+    @classmethod
+    def merge(cls, parts: Sequence[IdCounts]) -> IdCounts:
+        ids = [part.ids for part in parts]
+        merged = pa.concat_arrays(map(as_text, ids) if any(map(is_text, ids)) else ids)
+        merged, counts = merged.dictionary_encode(), np.concatenate([part.counts for part in parts])
+        sums = np.bincount(to_numpy(merged.indices), counts, len(merged.dictionary))
+        return cls(merged.dictionary, sums)
+
+    def index(self, name: str) -> IdIndex:
+        return IdColumn.from_raw(self.ids, name).index
+
+    def by_code(self, index: IdIndex) -> np.ndarray:
+        """Return the counts of the ids in `index`."""
+        return np.bincount(index.codes(self.ids) + 1, self.counts, len(index) + 1)[1:]
+
+
+@dataclass
+class Tally(Cargo):
+    """What some parts hold. `kinds` has, for those with events, the columns beside the ids."""
+
+    users: IdCounts
+    items: IdCounts
+    kinds: set[tuple[str, ...]]
+    n_skipped: int
+
+    @property
+    def n_events(self) -> int:
+        return int(self.users.counts.sum())
+
+    def columns(self) -> tuple[str, ...]:
+        """Return the columns beside the ids, after checking that all parts have the same."""
+        if not self.kinds:
+            raise ValueError("there are no events: the input is empty")
+        if len(self.kinds) > 1:
+            found = sorted(" and ".join(kind) or "ids alone" for kind in self.kinds)
+            raise ValueError(f"the parts differ: some have {found[0]}, and others {found[1]}")
+        return next(iter(self.kinds))
+
+
+def tally_part(part: Part) -> Tally:
+    kind = ["values"] * (part.values is not None)
+    if part.times is not None:
+        kind.append("dates" if part.times.dtype.kind == "M" else "numeric times")
+    kinds = {tuple(kind)} if len(part.users.positions) else set()
+    return Tally(IdCounts.count(part.users), IdCounts.count(part.items), kinds, part.n_skipped)
+
+
+def merge_tallies(*tallies: Tally) -> Tally:
+    return Tally(
+        IdCounts.merge([tally.users for tally in tallies]),
+        IdCounts.merge([tally.items for tally in tallies]),
+        set().union(*(tally.kinds for tally in tallies)),
+        sum(tally.n_skipped for tally in tallies),
+    )
+
+
+def number_part(part: Part, users: IdIndex, items: IdIndex) -> Events:
+    """Return the events by code, without those whose user or item the indexes lack."""
+    rows, columns = (
+        look_up(ids.positions, 0, index.codes(ids.distinct), 1)
+        for ids, index in [(part.users, users), (part.items, items)]
+    )
+    events = Events(
+        rows,
+        columns,
+        None if part.values is None else part.values.astype(np.float32, copy=False),
+        None if part.times is None else as_seconds(part.times),
+    )
+    is_known = (rows | columns) >= 0
+    return events if is_known.all() else events.take(is_known)
