@@ -1,6 +1,7 @@
 """Two one-thread Dask workers, against two threads in one process and against Spark."""
 
 import contextlib
+import os
 import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -106,6 +107,7 @@ def spill() -> Iterator[Result]:
 def spark_session() -> Iterator[Any]:
     from pyspark.sql import SparkSession
 
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings = {
         "spark.master": f"local[{THREADS}]",
         "spark.driver.memory": "6g",

@@ -9,6 +9,7 @@ without a recipe, so the scheduler forgets each finished task, and after a loss 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from matfac.cluster.blocks import cut_squares, group_starts
 from matfac.cluster.machines import Future
 from matfac.cluster.matrix import ShardedCsr
-from matfac.cluster.turns import Turn, hand_over, report, run_square
+from matfac.cluster.turns import Turn, biases_of, hand_over, report, run_square, without_rates
 from matfac.serving.snapshot import Side
 from matfac.solvers.sgd.executor import (
     GridExecutor,
@@ -32,7 +33,7 @@ PASSES_PER_COPY = 10
 class RemoteGridExecutor(GridExecutor):
     def __init__(self, ratings: ShardedCsr, layout: Layout, n_threads: int) -> None:
         super().__init__(layout, n_threads)
-        self._cluster = ratings.cluster
+        self._cluster, self._n_losses = ratings.cluster, 0
         self._n_groups = min(ratings.sharding.n_shards, len(layout.bands[0].starts) - 1)
         self._starts = [group_starts(bands.starts, self._n_groups) for bands in layout.bands]
         self._squares = cut_squares(ratings, layout, self._n_groups)
@@ -42,7 +43,6 @@ class RemoteGridExecutor(GridExecutor):
         """Let the driver's rows be the only ones."""
         self._log: list[tuple[np.ndarray, Rule, tuple[Pace, Pace]]] = []
         self._turns: list[Future] = []
-        self._penalties: dict[bool, float] = {}
 
     def restart(self, starts: tuple[Start, Start]) -> None:
         self._forget()
@@ -61,10 +61,14 @@ class RemoteGridExecutor(GridExecutor):
         return super().gather(scale)
 
     def penalty(self, l1: bool) -> float:
-        if l1 in self._penalties:
-            return self._penalties[l1]
-        self._copy_back()
-        return super().penalty(l1)
+        return self._penalty
+
+    def biases(self) -> list[np.ndarray]:
+        by_user, by_item = zip(*self._fetch(biases_of), strict=True)
+        return [
+            np.concatenate(by_user),
+            np.concatenate([by_item[k] for k in np.argsort(self._held)]),
+        ]
 
     def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
         if len(self._log) >= PASSES_PER_COPY:
@@ -108,17 +112,23 @@ class RemoteGridExecutor(GridExecutor):
         totals, by_user, by_item = zip(*cluster.gather(reports), strict=True)
         paid = np.concatenate([by_user, np.take(by_item, np.argsort(held), axis=0)])
         self._turns, self._held = turns, held
-        self._penalties = {rule.l1: float(np.sum(paid.reshape(2, -1)))}
+        self._penalty = float(np.sum(paid.reshape(2, -1)))
         return Totals.add_up(np.concatenate(totals))
 
-    def _copy_back(self) -> None:
-        def fetch() -> list[Turn]:
+    def _fetch(self, function: Callable[[Turn], Any]) -> list[Any]:
+        """Return function(turn) for the last turn of each user group."""
+
+        def fetch() -> list[Any]:
             self._catch_up()
-            turns, self._turns = self._turns, []
-            fetched, self._turns = self._cluster.gather(turns), turns
+            turns, self._turns = self._turns, []  # a failure must not leave them in use
+            futures = [self._cluster.submit(k, function, turn) for k, turn in enumerate(turns)]
+            fetched, self._turns = self._cluster.gather(futures), turns
             return fetched
 
-        for k, turn in enumerate(self._cluster.attempt(fetch) if self._log else []):
+        return self._cluster.attempt(fetch)
+
+    def _copy_back(self) -> None:
+        for k, turn in enumerate(self._fetch(without_rates) if self._log else []):
             views = self._views(k, self._held[k])
             for view, rows in zip(views, (turn.users, turn.items), strict=True):
                 view.factors[:], view.biases[:] = rows.factors, rows.biases
@@ -127,10 +137,11 @@ class RemoteGridExecutor(GridExecutor):
     def _band_starts(self, *groups: int) -> list[np.ndarray]:
         return [starts[group] for starts, group in zip(self._starts, groups, strict=True)]
 
-    def _views(self, *groups: int) -> list[Rows]:
+    def _views(self, *groups: int) -> tuple[Rows, Rows]:
         """Return the driver's rows of one user group and one item group."""
         spans = (slice(starts[0], starts[-1]) for starts in self._band_starts(*groups))
-        return [
+        users, items = (
             Rows(rows.factors[at], rows.biases[at], rows.counts[at], rows.weights[at], rows.rank)
             for rows, at in zip(self.sides, spans, strict=True)
-        ]
+        )
+        return users, items

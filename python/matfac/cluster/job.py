@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pandas.util import hash_array
 
 from matfac.cluster.grid_executor import RemoteGridExecutor
 from matfac.cluster.row_executor import RemoteRowExecutor
@@ -72,11 +73,5 @@ def _judge(snapshot: Snapshot, n_threads: int, held_out: Interactions | None) ->
 
 def _hash_rows(pairs: Csr, times: np.ndarray | None = None) -> np.ndarray:
     keys = pairs.columns.astype(np.uint64) << 32 | pairs.values.view(np.uint32)
-    hashes = _mix(keys if times is None else _mix(keys) ^ times.view(np.uint64))
+    hashes = hash_array(keys if times is None else hash_array(keys) ^ times.view(np.uint64))
     return np.diff(np.concatenate([np.zeros(1, np.uint64), hashes.cumsum()])[pairs.offsets])
-
-
-def _mix(keys: np.ndarray) -> np.ndarray:
-    from pandas.util import hash_array
-
-    return hash_array(keys)

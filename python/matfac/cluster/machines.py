@@ -72,38 +72,37 @@ class Cluster:
             raise ValueError(f"client must be a Dask Client, not {type(client).__name__}")
         self.client, self._most_threads = client, n_threads and resolve_threads(n_threads)
         self._is_direct = client.direct_to_workers is not False
-        self._builds: set[str] = set()
+        self._builds: dict[str, str] = {}
         self.workers: list[str] = []
         self.n_losses = 0
-        self.refresh()
+        self.attempt(lambda: None)
 
     def refresh(self) -> None:
         """Take note of workers that left or joined. The others keep their shards if they can."""
         if not (threads := self.client.nthreads()):
             self.client.wait_for_workers(1, _WAIT_FOR_WORKERS)
             threads = self.client.nthreads()
-        joined = sorted(threads.keys() - self.workers)
-        self._check_builds(joined)
-        self.workers += joined
+        self.workers += sorted(threads.keys() - self.workers)
         for lost in [worker for worker in self.workers if worker not in threads]:
             self.workers[self.workers.index(lost)] = self.workers[-1]
             self.workers.pop()
             self.n_losses += 1
         self._threads = min(threads.values(), default=1)
+        self._check_builds([worker for worker in self.workers if worker not in self._builds])
 
     def _check_builds(self, workers: list[str]) -> None:
-        for info in self.client.run(build_info, workers=workers).values() if workers else ():
-            self._builds.add(f"matfac {info['version']} for {info['machine']} {info['isa']}")
-        if len(self._builds) > 1:
+        for worker, info in self.client.run(build_info, workers=workers).items() if workers else ():
+            self._builds[worker] = f"matfac {info['version']} for {info['machine']} {info['isa']}"
+        if len(builds := sorted(set(self._builds.values()))) > 1:
             raise ValueError(
-                f"the workers run different builds ({'; '.join(sorted(self._builds))}), so the"
+                f"the workers run different builds ({'; '.join(builds)}), so the"
                 " result would depend on placement; install one version, and start them all with"
                 " one MATFAC_ISA"
             )
 
     def memory_limit(self) -> float:
         """Return the least of the workers' limits, in bytes."""
-        limits = self.client.run(_memory_limit).values()
+        limits = self.attempt(lambda: self.client.run(_memory_limit)).values()
         return min(filter(None, limits), default=math.inf)
 
     def threads(self, n_shards: int) -> int:

@@ -65,7 +65,7 @@ class ShardedCsr:
 
     def column_sums(self) -> np.ndarray:
         """Add up each column in one place, since the order of a sum changes its bits."""
-        return row_moments(self.transpose(), 1)[:, 0]
+        return _all_moments(self.transpose(), 1)[:, 0]
 
     def transpose(self, n_threads: int = 1) -> ShardedCsr:
         cluster, shards = (
@@ -78,8 +78,8 @@ class ShardedCsr:
         return ShardedCsr(cluster, sharding, placed, self.counts[::-1])
 
 
-@row_moments.register
-def _(pairs: ShardedCsr, n_threads: int) -> np.ndarray:
+@row_moments.register(ShardedCsr)
+def _all_moments(pairs: Any, n_threads: int) -> np.ndarray:
     return pairs.sharding.assemble(pairs.cluster.gather(pairs.each(_moments, pairs.n_threads)))
 
 
@@ -98,5 +98,5 @@ def _turn(shard: Csr, members: np.ndarray) -> Events:
     return Events(shard.columns, members.repeat(shard.row_counts()), shard.values)
 
 
-def _matrix(matrix: Csr, times: None, n_threads: int) -> Csr:
+def _matrix(matrix: Csr, times: np.ndarray | None, n_threads: int) -> Csr:
     return matrix

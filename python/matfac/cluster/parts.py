@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,8 @@ class Part(Cargo):
             nobody = SpelledIds(pa.array([], pa.int64()), np.empty(0, np.int32))
             return cls(nobody, nobody, n_skipped=n_skipped)
         return cls(
-            *(SpelledIds.read(columns[role], role) for role in ("user", "item")),
+            SpelledIds.read(columns["user"], "user"),
+            SpelledIds.read(columns["item"], "item"),
             read_values(columns["value"]).astype(np.float32) if "value" in columns else None,
             read_times(columns["time"]) if "time" in columns else None,
             n_skipped,
@@ -91,9 +93,7 @@ def read_parts(cluster: Cluster, source: Any) -> list[Future]:
     if is_dask_frame(source):
         frames = cluster.client.compute(source.to_delayed())
         return [cluster.submit(k, _read_frame, frame, k) for k, frame in enumerate(frames)]
-    events = as_interactions(source)
-    starts = range(0, len(events), _EVENTS_PER_SLICE)
-    return [cluster.share(part, k) for k, part in enumerate(_slices(events, starts))]
+    return [cluster.share(part, k) for k, part in enumerate(_slices(as_interactions(source)))]
 
 
 def read_here(source: Any) -> Interactions:
@@ -145,12 +145,14 @@ def _read_frame(frame: Any, number: int) -> Part:
         raise ValueError(f"partition {number}: {error}") from None
 
 
-def _slices(events: Interactions, starts: range) -> list[Part]:
-    ids = [(from_numpy(side.index.ids), side.codes()) for side in (events.users, events.items)]
-    return [
-        Part(
-            *(SpelledIds(distinct, codes[rows]) for distinct, codes in ids),
-            *(None if column is None else column[rows] for column in (events.values, events.times)),
+def _slices(events: Interactions) -> Iterator[Part]:
+    users, items = (from_numpy(side.index.ids) for side in (events.users, events.items))
+    user_codes, item_codes = events.users.codes(), events.items.codes()
+    for start in range(0, len(events), _EVENTS_PER_SLICE):
+        rows = slice(start, start + _EVENTS_PER_SLICE)
+        yield Part(
+            SpelledIds(users, user_codes[rows]),
+            SpelledIds(items, item_codes[rows]),
+            None if events.values is None else events.values[rows],
+            None if events.times is None else events.times[rows],
         )
-        for rows in (slice(start, start + starts.step) for start in starts)
-    ]

@@ -26,7 +26,8 @@ class RemoteRowExecutor(RowExecutor):
     def half_sweep(self, problem: RowProblem, rows: np.ndarray, way: Way) -> np.ndarray:
         cells: Any = problem.cells
         per_row = {name: part for name in _PER_ROW if np.ndim(part := getattr(problem, name))}
-        common = dataclasses.replace(problem, **dict.fromkeys(["cells", *per_row]))
+        left_out: dict[str, Any] = dict.fromkeys(["cells", *per_row])
+        common = dataclasses.replace(problem, **left_out)
         results = _by_rows(cells, _sweep, (common, way), per_row | {"rows": rows})
         for members, (moved, _) in zip(cells.sharding.members, results, strict=True):
             rows[members] = moved

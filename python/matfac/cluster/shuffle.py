@@ -26,7 +26,8 @@ class Events(Cargo):
     times: np.ndarray | None = None
 
     def take(self, entries: np.ndarray) -> Events:
-        return Events(*(None if part is None else part[entries] for part in vars(self).values()))
+        parts: list[Any] = [None if part is None else part[entries] for part in vars(self).values()]
+        return Events(*parts)
 
     @classmethod
     def join(cls, pieces: Iterable[Events]) -> Events:
@@ -34,8 +35,9 @@ class Events(Cargo):
         filled = [vars(piece).values() for piece in pieces if len(piece.rows)]
         if not filled:
             return cls(pieces[0].rows, pieces[0].columns)
-        parts = zip(*filled, strict=True)
-        return cls(*(None if part[0] is None else np.concatenate(part) for part in parts))
+        columns = zip(*filled, strict=True)
+        parts: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
+        return cls(*parts)
 
 
 @dataclass(eq=False)

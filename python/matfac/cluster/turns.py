@@ -71,3 +71,11 @@ def report(turn: Turn, starts: list[np.ndarray], l1: bool, n_threads: int) -> tu
     sides = zip((turn.users, turn.items), starts, strict=True)
     paid = (band_penalties(rows, at - at[0], l1, n_threads) for rows, at in sides)
     return np.concatenate(turn.totals), *paid
+
+
+def biases_of(turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+    return turn.users.biases, turn.items.biases
+
+
+def without_rates(turn: Turn) -> Turn:
+    return Turn(dataclasses.replace(turn.users, rates=None), hand_over(turn))

@@ -76,7 +76,6 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
             self._check_cluster()
         n_threads, seed = resolve_threads(self.n_threads), resolve_seed(self.random_state)
         job_type, history, validation = self._read(data, validation, client, seed, n_threads)
-        self._check_history(history)
         job = job_type(
             label=type(self).__name__,
             history=history,
@@ -109,24 +108,26 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
         self, data: Any, validation: Any, client: Any, seed: int, n_threads: int
     ) -> tuple[type[Job], Any, Interactions | None]:
         """Return the kind of job, its history, and the validation events."""
-        adds_up = not self.predicts_ratings
         if client is None:
             held_out = None if validation is None else as_interactions(validation)
-            return (
-                Job,
-                History.from_interactions(as_interactions(data), adds_up, n_threads),
-                held_out,
-            )
+            return Job, self._read_history(data, n_threads), held_out
         from matfac.cluster.history import ShardedHistory
         from matfac.cluster.job import ClusterJob
         from matfac.cluster.machines import Cluster
         from matfac.cluster.parts import read_here
 
         held_out = None if validation is None else read_here(validation)
-        history = ShardedHistory.read(Cluster(client, self.n_threads), data, adds_up, seed)
-        return ClusterJob, history, held_out
+        cluster = Cluster(client, self.n_threads)
+        history = ShardedHistory.read(cluster, data, not self.predicts_ratings, seed)
+        return ClusterJob, self._checked(history), held_out
 
-    def _check_history(self, history: History) -> None:
+    def _read_history(self, data: Any, n_threads: int) -> History:
+        events = as_interactions(data)
+        return self._checked(
+            History.from_interactions(events, not self.predicts_ratings, n_threads)
+        )
+
+    def _checked(self, history: Any) -> Any:
         if self.predicts_ratings and not history.has_values:
             raise ValueError(
                 f"{type(self).__name__} predicts ratings, but these events have no values;"
@@ -135,7 +136,8 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
         if not history.pairs.size:
             raise ValueError("no pair has a positive value, so there is nothing to learn from")
         if history.adds_up and (dropped := history.count_dropped_pairs()):
-            warnings.warn(f"left out {dropped:,} pairs that add up to zero or less", stacklevel=3)
+            warnings.warn(f"left out {dropped:,} pairs that add up to zero or less", stacklevel=5)
+        return history
 
     def _checkpoint(self, path: PathLike, data: Any) -> Checkpoint:
         if not isinstance(self.random_state, int | np.integer):

@@ -41,7 +41,9 @@ class Job:
     checkpoint: Checkpoint | None = None
     chosen: dict[str, Any] = field(default_factory=dict)
     passes: np.recarray = field(
-        default_factory=lambda: as_history([{"iteration": 0, "loss": 0.0, "seconds": 0.0}])[:0]
+        default_factory=lambda: as_history([{"iteration": 0, "loss": 0.0, "seconds": 0.0}])[
+            :0
+        ].view(np.recarray)
     )
 
     def run(self, solver: SnapshotSolver, max_iter: int, tol: float) -> Snapshot:

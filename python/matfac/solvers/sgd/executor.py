@@ -78,7 +78,7 @@ class GridExecutor(abc.ABC):
 
     @abc.abstractmethod
     def penalty(self, l1: bool) -> float:
-        """Return what all rows pay when reg is 1."""
+        """Return what all rows pay when reg is 1, after a `run` with the same `l1`."""
 
     def restart(self, starts: tuple[Start, Start]) -> None:
         for rows, bands, start in zip(self.sides, self.layout.bands, starts, strict=True):
@@ -88,6 +88,9 @@ class GridExecutor(abc.ABC):
         """Return the users and the items by code, in the data's units."""
         pairs = zip(self.sides, self.layout.bands, strict=True)
         return [rows.to_side(bands.order, scale, self.n_threads) for rows, bands in pairs]
+
+    def biases(self) -> list[np.ndarray]:
+        return [rows.biases for rows in self.sides]
 
     def state(self) -> list[Any]:
         return [[rows.factors, rows.biases] for rows in self.sides]

@@ -65,7 +65,6 @@ class Rows:
     def restart(self, codes: np.ndarray, start: Start, n_threads: int) -> None:
         self.factors[:, self.rank :] = 0  # divergence spreads NaN into the padding
         core.draw_rows(self.factors, self.rank, codes, *start, n_threads)
-        self.factors[:, self.rank :] = 0  # divergence leaves NaN in the padding
         self.factors[self.counts == 0] = 0  # no rating would ever move them
         self.biases[:] = 0
 

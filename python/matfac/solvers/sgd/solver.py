@@ -151,8 +151,8 @@ class SgdSolver(GridSolver):
     def observe(self, index: int, totals: Totals) -> None:
         self.penalty.observe(index, totals)
         if isinstance(self.penalty, AutomaticPenalty) and self.penalty.estimates_biases(index):
-            biases = [biases for _, biases in self.executor.state()]
-            self.penalty.observe_biases(biases, [rows.counts for rows in self.executor.sides])
+            counts = [rows.counts for rows in self.executor.sides]
+            self.penalty.observe_biases(self.executor.biases(), counts)
 
     def rule_at(self, index: int) -> Rule:
         return self.rule._replace(holds_out=self.penalty.holds_out(index))
