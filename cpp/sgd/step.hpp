@@ -34,7 +34,12 @@ class Stepper {
         l1_(rule.l1),
         least_factor_(rule.least_factor),
         least_bias_(rule.least_bias) {
-    if constexpr (Width == Eigen::Dynamic) user_.resize(lines_), gradient_.resize(lines_);
+    if constexpr (Width == Eigen::Dynamic) {
+      // Kept outside the object, which the compiler can then hold in registers.
+      thread_local std::vector<Lanes> scratch;
+      scratch.resize(2 * lines_);
+      user_ = scratch.data(), gradient_ = user_ + lines_;
+    }
   }
 
   // Calls visit(entry) for each entry, which may use score and push on the entry's user.
@@ -85,7 +90,7 @@ class Stepper {
 
  private:
   using Line = Eigen::Map<Lanes, Eigen::Aligned64>;
-  using Row = std::conditional_t<Width == Eigen::Dynamic, std::vector<Lanes>,
+  using Row = std::conditional_t<Width == Eigen::Dynamic, Lanes*,
                                  std::array<Lanes, std::max(Width / kLanes, 1)>>;
 
   EIGEN_ALWAYS_INLINE Index lines() const {
