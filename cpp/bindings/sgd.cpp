@@ -66,7 +66,6 @@ namespace {
 const Register stratified_sgd([](py::module_& module) {
   using namespace sgd;
   module.attr("MAX_TILE_USERS") = kMaxTileUsers;
-  module.attr("LOOK_AHEAD") = kLookAhead;
   def(module, "fill_grid", &fill_grid);
   def(module, "run_blocks",
       [](Grid grid, Rows users, Rows items, const Rule& rule, Dense<const int64_t> blocks,

@@ -101,8 +101,7 @@ void fill_grid(Csr<float> ratings, Placement placement, Grid grid, int threads) 
       offsets[tile + 1] += ratings.count(placement.rows[at]);
     }
   }
-  require(offsets.back() + kLookAhead == grid.entries.size, "the grid does not match the ratings");
-  std::fill(grid.entries.end() - kLookAhead, grid.entries.end(), Entry{});
+  require(offsets.back() == grid.entries.size, "the grid does not match the ratings");
   grid.run_offsets[grid.run_offsets.size - 1] = offsets.back();
   parallel_for(
       grid.tiles(), threads, [&] { return TileFiller(ratings, placement, grid, places.data()); },

@@ -12,8 +12,6 @@ namespace matfac::sgd {
 inline constexpr int kUserBits = 8;
 inline constexpr Index kMaxTileUsers = Index{1} << kUserBits;
 inline constexpr Index kMaxBandItems = Index{1} << (32 - kUserBits);
-// Spare entries at the end of a grid, so that an update can always look this far ahead.
-inline constexpr Index kLookAhead = 6;
 
 // A rating whose user counts from the start of its tile, and its item from the start of its band.
 struct Entry {

@@ -1,7 +1,7 @@
 // The gradient step, written once for every loss.
 //
 // A user's ratings in a cell are taken together, a few at a time. The user's row p stays in
-// registers while each item's row moves at once, and p then moves by the sum of its gradients:
+// registers while each item's row moves, and p then moves by the sum of its gradients:
 //   q ← keep·q + gain·e·p                         at each rating
 //   p ← (keep·p + gain·Σe·q) / (keep + n·(1 - keep))   after n of them
 // Both are the implicit step for an L2 penalty, which is stable however strong the penalty is.
@@ -18,6 +18,7 @@ namespace matfac::sgd {
 
 // Floats in a cache line, which is the piece that kernels work in.
 inline constexpr int kLanes = 16;
+inline constexpr Index kMaxStepRatings = 32;
 using Lanes = Eigen::Array<float, kLanes, 1>;
 
 // IsPlain promises an L2 penalty around zero, no bounds and in-place steps, which saves their
@@ -29,7 +30,7 @@ class Stepper {
       : users_(cell.users),
         items_(cell.items),
         lines_(cell.width / kLanes),
-        step_ratings_(rule.step_ratings),
+        step_ratings_(std::min(rule.step_ratings, kMaxStepRatings)),
         offset_(rule.offset),
         l1_(rule.l1),
         least_factor_(rule.least_factor),
@@ -42,18 +43,20 @@ class Stepper {
     }
   }
 
-  // Calls visit(entry) for each entry, which may use score and push on the entry's user.
+  // Calls visit(entry) for each entry, which may use score, and push up to twice, on its user.
   template <class Visit>
   EIGEN_ALWAYS_INLINE void learn(Span<const Entry> entries, Visit visit) {
+    Push pushes[2 * kMaxStepRatings];
     for (const Entry* at = entries.begin(); at < entries.end();) {
-      const Entry *const first = at, *const limit =
-                                         at + std::min(entries.end() - at, step_ratings_);
+      const Entry* const first = at;
+      const Entry* const limit = at + std::min(entries.end() - at, step_ratings_);
       const uint32_t user = at->user();
       select(user);
+      next_push_ = pushes;
       do {
-        prefetch(items_.factors + at[kLookAhead].item() * lines() * kLanes, lines() * kLanes);
         visit(*at);
       } while (++at < limit && at->user() == user);
+      for (const Push* push = pushes; push < next_push_; ++push) move_item(push->item, push->error);
       move_user(user, static_cast<float>(at - first));
     }
   }
@@ -73,8 +76,32 @@ class Stepper {
     return (user_bias_ + items_.biases[item]) + sum.sum();
   }
 
-  // Moves an item by the error term of a rating, and notes the user's share.
+  // Notes the error term of a rating. Moves wait until the user's scores are all in, so that the
+  // processor overlaps the sums instead of waiting for each; with one cache line that does not pay.
   EIGEN_ALWAYS_INLINE void push(Index item, float error) {
+    if constexpr (Width == kLanes) return move_item(item, error);
+    *next_push_++ = {static_cast<uint32_t>(item), error};
+  }
+
+ private:
+  struct Push {
+    uint32_t item;
+    float error;
+  };
+  using Line = Eigen::Map<Lanes, Eigen::Aligned64>;
+  using Row = std::conditional_t<Width == Eigen::Dynamic, Lanes*,
+                                 std::array<Lanes, std::max(Width / kLanes, 1)>>;
+
+  EIGEN_ALWAYS_INLINE Index lines() const {
+    return Width == Eigen::Dynamic ? lines_ : Width / kLanes;
+  }
+
+  EIGEN_ALWAYS_INLINE Line line(float* rows, Index row, Index k) const {
+    return Line(rows + (row * lines() + k) * kLanes);
+  }
+
+  // Moves an item, and notes the user's share.
+  EIGEN_ALWAYS_INLINE void move_item(Index item, float error) {
     const Rates rates = items_.rates[item];
     const float amount = rates.gain * error;
     float* const targets = IsPlain ? items_.factors : items_.factor_targets;
@@ -86,19 +113,6 @@ class Stepper {
     move((IsPlain ? items_.biases : items_.bias_targets)[item], rates.bias_keep,
          rates.bias_gain * error);
     error_sum_ += error;
-  }
-
- private:
-  using Line = Eigen::Map<Lanes, Eigen::Aligned64>;
-  using Row = std::conditional_t<Width == Eigen::Dynamic, Lanes*,
-                                 std::array<Lanes, std::max(Width / kLanes, 1)>>;
-
-  EIGEN_ALWAYS_INLINE Index lines() const {
-    return Width == Eigen::Dynamic ? lines_ : Width / kLanes;
-  }
-
-  EIGEN_ALWAYS_INLINE Line line(float* rows, Index row, Index k) const {
-    return Line(rows + (row * lines() + k) * kLanes);
   }
 
   EIGEN_ALWAYS_INLINE void move_user(Index user, float n) {
@@ -146,6 +160,7 @@ class Stepper {
   const bool l1_;
   const float least_factor_, least_bias_;
   Row user_, gradient_;
+  Push* next_push_ = nullptr;
   float user_bias_ = 0, error_sum_ = 0;
 };
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from matfac.cluster.machines import Future, Placed
 from matfac.cluster.matrix import ShardedCsr
-from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.sgd.executor import Layout
 from matfac.solvers.sgd.grid import Bands, Grid, Placement
@@ -77,8 +76,7 @@ def _cut(strip: Grid, group: int, n_groups: int) -> Grid:
     n_runs = 2 * (len(strip.item_band_starts) - 1) // n_groups
     edges = strip.run_offsets[::n_runs]
     spans = zip(edges[group:-1:n_groups], edges[group + 1 :: n_groups], strict=True)
-    tail = np.zeros((core.LOOK_AHEAD, 2), np.uint32)
-    entries = np.concatenate([*(strip.entries[start:end] for start, end in spans), tail])
+    entries = np.concatenate([strip.entries[start:end] for start, end in spans])
     sizes = np.diff(strip.run_offsets).reshape(-1, n_groups, n_runs)[:, group]
     starts = group_starts(strip.item_band_starts, n_groups)[group]
     offsets = np.concatenate([[0], sizes.cumsum()])

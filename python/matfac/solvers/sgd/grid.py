@@ -80,7 +80,7 @@ class Grid:
         user_band_starts = np.cumsum([0, *map(len, tiles)])
         size = ratings.row_counts()[placement.rows].sum()
         grid = cls(
-            np.empty((size + core.LOOK_AHEAD, 2), np.uint32),
+            np.empty((size, 2), np.uint32),
             np.empty(2 * user_band_starts[-1] * (len(item_starts) - 1) + 1, np.int64),
             np.concatenate([*tiles, user_starts[-1:]]),
             user_band_starts,
