@@ -170,3 +170,16 @@ def test_a_pairwise_model_takes_in_new_users_and_items(log):
     lists = model.recommend_batch(range(9), n=3)
     assert (lists.user % 3 == lists.item % 3).mean() > 0.9
     assert (model.similar_items(0, 5).items % 3 == 0).all()
+
+
+@pytest.mark.parametrize("model", [mf.ImplicitALS(3), mf.ImplicitALS(3, half_life=500), mf.BPR(3)])
+def test_a_batch_of_returns_by_strangers_leaves_a_usable_model(log, model):
+    model.fit(log).update(pd.DataFrame({"user": [500], "item": [700], "value": -1, "time": 5000}))
+    assert np.isfinite(model.predict([500, 0], [0, 700])).all()
+    assert model.explain(500, 0).empty
+
+
+@pytest.mark.parametrize("model", [mf.BPR(6), mf.PureSVD(3)])
+def test_other_factor_models_explain_by_the_users_own_community(log, model):
+    best = model.fit(log).recommend(4, 1).items[0]
+    assert (model.explain(4, best, 3).item % 3 == 1).all()

@@ -12,7 +12,7 @@ from matfac.runtime.checks import check_number
 
 HalfLife = float | str | datetime.timedelta | np.timedelta64 | None
 
-_DAY = 86_400
+_DAY = 86_400.0
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": _DAY, "week": 7 * _DAY}
 _UNITS |= {"month": 30.4375 * _DAY, "year": 365.25 * _DAY}
 _UNITS |= {f"{name}s": seconds for name, seconds in _UNITS.items()}

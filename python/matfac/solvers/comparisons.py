@@ -85,7 +85,7 @@ def item_comparisons(
     above = weights * (stored.find(fans, rivals) < 0)
     users = np.column_stack([fans, strangers]).ravel()
     opponents = np.column_stack([rivals, stored.columns[others]]).ravel()
-    signs = np.tile(np.float32([1, -1]), len(row))
+    signs = np.tile(np.array([1, -1], np.float32), len(row))
     features = with_last_column(snapshot.users.factors[users], 1)
     features *= signs[:, None]
     shifts = signs * (snapshot.users.biases[users] - snapshot.scores(users, opponents, 1))
