@@ -116,3 +116,9 @@ def test_decay_halves_with_each_half_life():
 def test_bad_settings_are_named(counts, settings, message):
     with pytest.raises(ValueError, match=message):
         fit(counts, **settings)
+
+
+def test_huge_confidences_converge_about_as_fast_as_exact_solves(counts):
+    settings = {"confidence": "linear", "alpha": 40, "reg": 0.1, "reg_exponent": 0, "tol": 0}
+    cg, exact = (fit(counts**3, 8, solver=name, **settings) for name in ("cg", "cholesky"))
+    assert cg.history_.loss[-1] < 1.1 * exact.history_.loss[-1]

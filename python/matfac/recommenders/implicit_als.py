@@ -38,7 +38,7 @@ class ImplicitALS(Recommender):
         The age at which a pair counts half: a timedelta, text such as "30d", or a number in the
         units of the times. It fades confidences, and scales each item's scores by its trend.
     solver : {"cg", "cholesky"}
-        Two preconditioned conjugate-gradient steps for each row, or its exact solution.
+        A few preconditioned conjugate-gradient steps for each row, or its exact solution.
     max_iter, tol
         Training stops after `max_iter` passes, or when one changes the loss by the share `tol`.
 

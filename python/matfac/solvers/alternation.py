@@ -24,6 +24,7 @@ class AlternatingSolver(SnapshotSolver):
     """Holds each side's `cells`, `penalties` and padded `rows`, which start with `rank` factors."""
 
     penalties: list[np.ndarray]
+    cg_steps = CG_STEPS
 
     def __init__(self, job: Job, cells: Csr, rank: int, n_unknowns: int) -> None:
         width = padded_width(n_unknowns)
@@ -65,7 +66,7 @@ class AlternatingSolver(SnapshotSolver):
         return basis.rebase(fixed, self.rows[side], fixed_gram, scales, self.n_threads)
 
     def conjugate_gradient(self, relaxation: float, mean_squares: np.ndarray) -> ConjugateGradient:
-        return ConjugateGradient(CG_STEPS, 1e-4, relaxation, mean_squares)
+        return ConjugateGradient(self.cg_steps, 1e-4, relaxation, mean_squares)
 
     def _paid(self, side: int) -> np.ndarray:
         """Return the penalty that one side pays for each of its columns."""

@@ -14,7 +14,10 @@ from matfac.solvers.alternation import AlternatingSolver
 from matfac.solvers.confidence import Weighting
 from matfac.solvers.implicit_fold_in import implicit_snapshot, item_trends
 from matfac.solvers.rows import Cholesky, RowProblem, Way
+from matfac.solvers.scaling import row_moments
 from matfac.training.loop import Record
+
+_MOST_EXTRA_STEPS = 8
 
 
 class ImplicitSolver(AlternatingSolver):
@@ -28,6 +31,9 @@ class ImplicitSolver(AlternatingSolver):
         self._is_lent, half_life = False, weighting.half_life
         self._trends = None if half_life is None else item_trends(job.history, half_life)
         self.penalties = [weighting.penalties(cells, job.n_threads) for cells in self.cells]
+        # Once the pairs outweigh all the cells, the Gram matrix is a poor preconditioner.
+        weight = row_moments(confidences, job.n_threads)[:, 0].sum() / math.prod(confidences.shape)
+        self.cg_steps += min(math.ceil(math.log2(max(weight, 1))), _MOST_EXTRA_STEPS)
         # Factors of this size on both sides give scores whose squares add up to the pairs' count.
         self.sketch(job.seed, confidences.greatest(), math.sqrt(confidences.size * rank))
 
