@@ -119,6 +119,16 @@ def test_fold_in_leaves_the_model_unchanged(fitted, events, all_scores):
     assert_array_equal(all_scores(fitted), before)
 
 
+def test_explain_lists_past_items(make, fitted, events):
+    if make.name in ("Baseline", "Popularity"):
+        with pytest.raises(ValueError, match="no factors"):
+            fitted.explain("u002", 5)
+        return
+    reasons = fitted.explain("u002", fitted.recommend("u002").items[0], n=None)
+    assert set(reasons.item) == set(events[events.user == "u002"].item)
+    assert reasons.contribution.is_monotonic_decreasing and reasons.contribution[0] > 0
+
+
 def test_update_adds_ids_and_is_safe_to_retry(fitted, events, all_scores):
     batch = events[events.user == "u002"].assign(user="new", time=1_700_000_000)
     batch.iloc[0, 1] = 7

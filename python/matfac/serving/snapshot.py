@@ -150,6 +150,12 @@ class Term(Stored, abc.ABC):
         """
         raise NotImplementedError
 
+    def contributions(
+        self, snapshot: Snapshot, pairs: Csr, user: int, item: int
+    ) -> np.ndarray | None:
+        """Split the term among the user's `pairs`, if it comes from them."""
+        return None
+
     def similarities(self, snapshot: Snapshot, side: str, code: int) -> np.ndarray | None:
         """Return how like one "user" or "item" all the others are, if this term measures that."""
         return None

@@ -71,8 +71,6 @@ class Updates(Fitted):
         import pandas as pd
 
         snapshot = self.snapshot
-        if snapshot.fold_in is None or not snapshot.items.factors.shape[1]:
-            raise ValueError(f"{type(self).__name__} has no factors to explain a score with")
         history, n = snapshot.history, None if n is None else check_integer("n", n)
         row, column = history.users.code(user, "user"), history.items.code(item, "item")
         for side, raw_id, code in [("user", user, row), ("item", item, column)]:
@@ -81,9 +79,13 @@ class Updates(Fitted):
         pairs, times = history.pairs.take_rows(np.array([row])), history.pair_times
         if times is not None:
             times = times[history.pairs.offsets[row] : history.pairs.offsets[row + 1]]
-        shares = np.zeros(0)
-        if pairs.size:
-            shares = snapshot.fold_in.contributions(snapshot, pairs, times, row, column)
+        parts = [term.contributions(snapshot, pairs, row, column) for term in snapshot.terms]
+        if snapshot.fold_in is not None and snapshot.items.factors.shape[1]:
+            split = snapshot.fold_in.contributions
+            parts.append(split(snapshot, pairs, times, row, column) if pairs.size else np.zeros(0))
+        if not (known := [part for part in parts if part is not None]):
+            raise ValueError(f"{type(self).__name__} has no factors to explain a score with")
+        shares = np.sum(known, axis=0)
         best = np.argsort(-shares, kind="stable")[:n]
         past = history.items.ids[pairs.columns[best]]
         return pd.DataFrame(
