@@ -65,8 +65,9 @@ def three_parts(ratings: Ratings) -> list[Ratings]:
 
 
 def time_to_rmse(
-    name: str, ratings: Ratings, penalties: tuple[float, ...], repeats: int = 3
+    name: str, ratings: Ratings, penalties: tuple[float, ...], long_runs: tuple[int, ...]
 ) -> Result:
+    """LIBMF's best is sought over `penalties` and the pass counts `long_runs`."""
     train, validation, test = three_parts(ratings)
     score = rmse_on(validation)
 
@@ -74,12 +75,12 @@ def time_to_rmse(
         key = f"libmf-{name}-{penalty}-{passes}"
         return remembered(key, lambda: score(fit_libmf(train, 64, passes, penalty)))
 
-    target = 1.002 * min(libmf_rmse(penalty, n) for penalty in penalties for n in (20, 40))
+    target = 1.002 * min(libmf_rmse(penalty, n) for penalty in penalties for n in long_runs)
     reached = [
         (passes, penalty)
         for penalty in penalties
-        if min(libmf_rmse(penalty, n) for n in (20, 40)) <= target
-        and (passes := first_to_reach(target, LADDER[5:], functools.partial(libmf_rmse, penalty)))
+        if min(libmf_rmse(penalty, n) for n in long_runs) <= target
+        and (passes := first_to_reach(target, LADDER[2:], functools.partial(libmf_rmse, penalty)))
     ]
     theirs, penalty = min(reached)
     ours = first_to_reach(target, LADDER, lambda n: score(fit_ours(train, 64, n)))
@@ -88,7 +89,7 @@ def time_to_rmse(
         "LIBMF": lambda: fit_libmf(train, 64, theirs, penalty),
     }
     note = f"target {target:.4f}; {ours} passes against {theirs} at penalty {penalty}"
-    return race(f"time to LIBMF's best RMSE, {name}", sides, "RMSE", rmse_on(test), repeats, note)
+    return race(f"time to LIBMF's best RMSE, {name}", sides, "RMSE", rmse_on(test), note=note)
 
 
 @case("dsgd-small", quick=True)
@@ -104,12 +105,12 @@ def small() -> Iterator[Result]:
 
 @case("dsgd-ml10m")
 def ml10m() -> Iterator[Result]:
-    yield time_to_rmse("ml10m", inputs.ratings("ml10m", seed=1), LIBMF_PENALTIES)
+    yield time_to_rmse("ml10m", inputs.ratings("ml10m", seed=1), LIBMF_PENALTIES, (20, 40))
 
 
 @case("dsgd-netflix")
 def netflix() -> Iterator[Result]:
-    yield time_to_rmse("netflix", inputs.ratings("netflix"), LIBMF_PENALTIES[:2])
+    yield time_to_rmse("netflix", inputs.ratings("netflix"), LIBMF_PENALTIES[:2], (12, 25))
 
 
 @case("dsgd-memory")
