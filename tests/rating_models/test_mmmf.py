@@ -15,7 +15,7 @@ def with_thresholds(unknowns, model):
     return unknowns | {"shared": link.shared.astype(float), "own": link.own.astype(float)}
 
 
-@pytest.mark.parametrize("rank", [2, 64])
+@pytest.mark.parametrize("rank", [2, 50])
 def test_training_reaches_a_stationary_point_of_the_objective(
     tiny, unknowns_of, assert_stationary, rank
 ):

@@ -32,6 +32,13 @@ def test_an_update_learns_new_ids_almost_as_well_as_a_fit(make, stars, side):
     assert error(updated, test) < 1.15 * error(make().fit(train), test)
 
 
+def test_an_update_with_a_few_ratings_for_known_ids_helps(make, stars):
+    (old, new), test = mf.split(stars.events, 0.15), stars.at(~stars.is_rated)
+    model = make().fit(old)
+    before = error(model, test)
+    assert error(model.update(new), test) < 0.98 * before
+
+
 def test_a_huge_step_is_cut_back(make, stars):
     train, test = mf.split(stars.events)
     assert error(make(learning_rate=1e4).fit(train), test) < 1.2 * error(make().fit(train), test)

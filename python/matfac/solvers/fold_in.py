@@ -34,6 +34,12 @@ def used_columns(pairs: Csr) -> tuple[Csr, np.ndarray | slice]:
     return Csr(pairs.offsets, positions, pairs.values, pairs.size), pairs.columns
 
 
+def latest_values(ratings: Csr, added: Csr, n_threads: int) -> Csr:
+    """Return the pairs of the `added` events, with the values that they have in `ratings`."""
+    pairs, _ = merge_pairs(added, None, False, n_threads)
+    return pairs.with_values(ratings.values[ratings.find(pairs.rows(), pairs.columns, n_threads)])
+
+
 def with_last_column(
     factors: np.ndarray, last: np.ndarray | float | None, unit: float = 1
 ) -> np.ndarray:
@@ -108,15 +114,13 @@ class RatingFoldIn(FoldIn):
         if self.loss != "squared" or self.nonnegative:
             return super().absorb(snapshot, added, n_threads)
         history = snapshot.history
-        pairs, _ = merge_pairs(added, None, False, n_threads)
-        latest = history.pairs.values[history.pairs.find(pairs.rows(), pairs.columns, n_threads)]
-        pairs = pairs.with_values(latest)
+        pairs = latest_values(history.pairs, added, n_threads)
         counts = history.user_counts, history.pairs.column_counts(n_threads)
-        snapshot = replace(snapshot, users=self._step(snapshot, pairs, "user", *counts, n_threads))
-        items = self._step(snapshot, pairs.transpose(n_threads), "item", *counts[::-1], n_threads)
+        snapshot = replace(snapshot, users=self.step(snapshot, pairs, "user", *counts, n_threads))
+        items = self.step(snapshot, pairs.transpose(n_threads), "item", *counts[::-1], n_threads)
         return replace(snapshot, items=items)
 
-    def _step(
+    def step(
         self,
         snapshot: Snapshot,
         added: Csr,

@@ -50,7 +50,7 @@ def tune(
     """Search for the best settings, and return a copy of `model` fitted on `data` with them.
 
     The first trial is the model as given, so the result never scores worse on the held-out events.
-    The copy also has `best_params_`, `best_score_` and `trials_`, a list with a dict for each trial.
+    The copy also has `best_params_`, `best_score_` and `trials_`, a dict for each trial.
 
     Parameters
     ----------

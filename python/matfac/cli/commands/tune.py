@@ -28,7 +28,7 @@ def tune(
         list[str] | None,
         typer.Option(
             metavar="NAME=LOW:HIGH|A,B",
-            help="Search a range or some choices, in place of the model's own space; may be repeated.",
+            help="Search this in place of the model's own space; may be repeated.",
         ),
     ] = None,
     rank: choosing.Rank = None,

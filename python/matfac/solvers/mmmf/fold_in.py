@@ -8,7 +8,9 @@ import numpy as np
 
 from matfac.data.ids import IdIndex
 from matfac.runtime.sparse import Csr
-from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.serving.snapshot import Side, Snapshot
+from matfac.solvers.fold_in import RatingFoldIn
+from matfac.solvers.gradual import GradualFoldIn
 from matfac.solvers.mmmf.levels import ThresholdLink, nearest_levels
 from matfac.solvers.reweighting import Terms
 from matfac.solvers.smooth_rows import RowPenalty, fit_rows
@@ -30,15 +32,13 @@ def hinges(numbers: np.ndarray, margins: np.ndarray) -> Terms:
 
 
 @dataclass(frozen=True, eq=False)
-class MarginFoldIn(FoldIn):
+class MarginFoldIn(GradualFoldIn):
     """`users` numbers the rows of the link's own thresholds. A new history has the shared ones."""
 
     reg: float
     bias_reg: float
     reg_exponent: float
     users: IdIndex
-
-    uses_times = False
 
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
@@ -73,6 +73,18 @@ class MarginFoldIn(FoldIn):
         raters = pairs.columns if side == "item" else codes[pairs.rows()]
         new = self._fit(snapshot, pairs, raters, side, n_threads)
         return snapshot.sides(side)[0].with_rows(touched, new)
+
+    def as_least_squares(
+        self, snapshot: Snapshot, pairs: Csr, n_threads: int
+    ) -> tuple[RatingFoldIn, np.ndarray]:
+        link, raters = _link(snapshot), pairs.rows()
+        scores = snapshot.scores(raters, pairs.columns, n_threads)
+        margins = link.thresholds(raters).T - scores
+        _, slopes, bends = hinges(nearest_levels(link.levels, pairs.values), margins)
+        # The mean number of hinges that bend at a rating, which is about 2 if few say otherwise.
+        curvature = (int(bends.sum()) + 20) / (pairs.size + 10)
+        ridge = RatingFoldIn(2 * self.reg / curvature, self.reg_exponent)
+        return ridge, scores + slopes.sum(axis=0) / curvature
 
     def _fit(
         self, snapshot: Snapshot, pairs: Csr, raters: np.ndarray, side: str, n_threads: int

@@ -151,7 +151,7 @@ class PmfSolver(PolicySolver):
                 self.executor.sides, self._regs(self.penalty.reg), strict=True
             )
         )
-        return GaussianFoldIn(noise, users, items)
+        return GaussianFoldIn(noise, users, items, self.objective.slope)
 
     def snapshot(self) -> Snapshot:
         scaling, fold_in = self.scaling, self.fold_in()

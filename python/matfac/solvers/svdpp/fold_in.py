@@ -8,20 +8,19 @@ import numpy as np
 
 from matfac.runtime.products import sampled
 from matfac.runtime.sparse import Csr
-from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.fold_in import RatingFoldIn
+from matfac.solvers.gradual import GradualFoldIn
 from matfac.solvers.svdpp.feedback import Feedback
 from matfac.solvers.svdpp.neighbours import NeighbourWeights
 
 
 @dataclass(frozen=True, eq=False)
-class ImplicitSumFoldIn(FoldIn):
+class ImplicitSumFoldIn(GradualFoldIn):
     """The `plain` ridge fit to what the implicit sum and the neighbours leave of each rating."""
 
     plain: RatingFoldIn
     feedback: Feedback
-
-    uses_times = False
 
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
@@ -63,6 +62,13 @@ class ImplicitSumFoldIn(FoldIn):
             )
             pairs = pairs.with_values(values)
         return self.plain.refit_side(snapshot, pairs, None, side, touched, n_threads)
+
+    def as_least_squares(
+        self, snapshot: Snapshot, pairs: Csr, n_threads: int
+    ) -> tuple[RatingFoldIn, np.ndarray]:
+        codes = pairs.rows(), pairs.columns
+        terms = sum(term.pair_scores(snapshot, *codes, None, n_threads) for term in snapshot.terms)
+        return self.plain, pairs.values - terms
 
     def contributions(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
