@@ -42,7 +42,7 @@ def warm_workers() -> Iterator[Any]:
 
 @case("cluster-pass")
 def dsgd_pass() -> Iterator[Result]:
-    """Passes 2 to 11 include one of the driver's periodic copies of the factors."""
+    """Passes 2 to 11 include any periodic copy of the factors that the driver takes."""
     for shape in ("ml10m", "netflix"):
         parts, model = rating_parts(shape), mf.MF(max_iter=11, tol=0, n_threads=THREADS)
         events = mf.read_interactions(parts)

@@ -75,10 +75,9 @@ const Register stratified_sgd([](py::module_& module) {
       });
   def(module, "draw_rows", &draw_rows);
   def(module, "fill_rates",
-      [](Span<const float> counts, Span<const float> weights, Pace pace, Dense<float> rates) {
-        fill_rates(counts, weights, pace, as_structs<Rates>(rates));
-      });
-  def(module, "row_norms", &row_norms);
+      [](Span<const float> counts, Span<const float> weights, Pace pace, Dense<float> rates,
+         int threads) { fill_rates(counts, weights, pace, as_structs<Rates>(rates), threads); });
+  def(module, "row_penalties", &row_penalties);
   def(module, "place_rows", &place_rows);
 });
 

@@ -31,8 +31,9 @@ void draw_rows(Dense<float> factors, Index rank, Span<const int32_t> codes, uint
   });
 }
 
-void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates) {
-  for (Index row = 0; row < rates.size; ++row) {
+void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates,
+                int threads) {
+  for_each_row(rates.size, threads, [=](Index row) {
     const float count = std::max(counts[row], 1.0f);
     const float step = 10 * pace.step / std::sqrt(count + kFewRatings);
     // A bias with a penalty of its own must reach its optimum even on a single rating.
@@ -46,12 +47,15 @@ void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, 
     const float keep = 1 / (1 + shrink), bias_keep = 1 / (1 + bias_step * bias_reg / count);
     rates[row] = {pace.l1 ? shrink / 2 : keep, pace.l1 ? step : step * keep, bias_keep,
                   bias_step * bias_keep};
-  }
+  });
 }
 
-void row_norms(Dense<const float> factors, bool l1, Span<float> norms, int threads) {
+void row_penalties(Dense<const float> factors, Span<const float> biases, Span<const float> weights,
+                   float bias_weight, bool l1, Span<float> paid, int threads) {
   for_each_row(factors.rows, threads, [=](Index row) {
-    norms[row] = l1 ? row_of(factors, row).lpNorm<1>() : row_of(factors, row).squaredNorm();
+    const float norm = l1 ? row_of(factors, row).lpNorm<1>() : row_of(factors, row).squaredNorm();
+    paid[row] = weights[row] * norm +
+                (bias_weight > 0 ? bias_weight : weights[row]) * biases[row] * biases[row];
   });
 }
 

@@ -103,6 +103,7 @@ def test_replay_is_bounded_and_a_new_worker_gets_blocks(
             newcomers.extend(pair.nthreads().keys() - {survivor})
 
     passes, newcomers = [], []
+    monkeypatch.setattr("matfac.cluster.grid_executor.WORK_PER_COPY", 0)
     monkeypatch.setattr(RemoteGridExecutor, "_run_pass", count_pass)
     doom(pair, "matfacRunSquare", 2 * 23 + 2)  # the second round of pass 24
     model = mf.MF(8, max_iter=30, tol=0).fit(parts, client=pair, callback=replace_worker)

@@ -9,6 +9,7 @@ without a recipe, so the scheduler forgets each finished task, and after a loss 
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -27,13 +28,17 @@ from matfac.solvers.sgd.executor import (
 )
 from matfac.solvers.sgd.rows import Pace, Rows, Start
 
+# The driver's one link carries each copy of the rows, however many workers there are. So between
+# two copies lie this many passes, and this many times as long as moving the rows last took.
 PASSES_PER_COPY = 10
+WORK_PER_COPY = 10
 
 
 class RemoteGridExecutor(GridExecutor):
     def __init__(self, ratings: ShardedCsr, layout: Layout, n_threads: int) -> None:
         super().__init__(layout, n_threads)
         self._cluster, self._n_losses = ratings.cluster, 0
+        self._next_copy = 0.0
         self._n_groups = min(ratings.sharding.n_shards, len(layout.bands[0].starts) - 1)
         self._starts = [group_starts(bands.starts, self._n_groups) for bands in layout.bands]
         self._squares = cut_squares(ratings, layout, self._n_groups)
@@ -71,7 +76,7 @@ class RemoteGridExecutor(GridExecutor):
         ]
 
     def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
-        if len(self._log) >= PASSES_PER_COPY:
+        if len(self._log) >= PASSES_PER_COPY and time.monotonic() >= self._next_copy:
             self._copy_back()
 
         def run_pass() -> Totals:
@@ -88,7 +93,9 @@ class RemoteGridExecutor(GridExecutor):
             return
         self._turns, self._n_losses = [], self._cluster.n_losses
         self._held = list(range(self._n_groups))  # the item group in each user group's turn
+        start = time.monotonic()
         self._turns = [self._cluster.send(Turn(*self._views(k, k)), k) for k in self._held]
+        self._plan_copy(start)
         for entry in self._log:
             self._run_pass(*entry)
 
@@ -128,11 +135,20 @@ class RemoteGridExecutor(GridExecutor):
         return self._cluster.attempt(fetch)
 
     def _copy_back(self) -> None:
-        for k, turn in enumerate(self._fetch(without_rates) if self._log else []):
+        if not self._log:
+            return
+        self._cluster.attempt(self._catch_up)  # a replay is no part of the copy's cost
+        start = time.monotonic()
+        for k, turn in enumerate(self._fetch(without_rates)):
             views = self._views(k, self._held[k])
             for view, rows in zip(views, (turn.users, turn.items), strict=True):
                 view.factors[:], view.biases[:] = rows.factors, rows.biases
         self._log = []
+        self._plan_copy(start)
+
+    def _plan_copy(self, start: float) -> None:
+        end = time.monotonic()
+        self._next_copy = end + WORK_PER_COPY * (end - start)
 
     def _band_starts(self, *groups: int) -> list[np.ndarray]:
         return [starts[group] for starts, group in zip(self._starts, groups, strict=True)]

@@ -60,8 +60,8 @@ def run_square(
 ) -> Turn:
     users, items = last.take_users(), _copy(items)
     if is_first:
-        users.set_pace(paces[0])
-    items.set_pace(paces[1])
+        users.set_pace(paces[0], n_threads)
+    items.set_pace(paces[1], n_threads)
     totals = run_strata(grid, users, items, blocks, rule, n_threads)
     return Turn(users, items, [totals] if is_first else [*last.totals, totals])
 

@@ -107,7 +107,7 @@ class LocalExecutor(GridExecutor):
 
     def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
         for rows, pace in zip(self.sides, paces, strict=True):
-            rows.set_pace(pace)
+            rows.set_pace(pace, self.n_threads)
         return self.run_blocks(strata, rule)
 
     def run_blocks(self, strata: np.ndarray, rule: Rule) -> Totals:

@@ -31,11 +31,11 @@ class Pace(NamedTuple):
     bias_reg: float | None = None  # None is `reg`
     plain_bias_reg: float = 0.0  # paid whatever the count
 
-    def rates(self, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def rates(self, counts: np.ndarray, weights: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """Work out the `Rates` of cpp/sgd/engine.hpp."""
         rates = np.empty((len(counts), 4), np.float32)
         pace = self._replace(bias_reg=self.reg) if self.bias_reg is None else self
-        core.fill_rates(counts, weights, pace, rates)
+        core.fill_rates(counts, weights, pace, rates, n_threads)
         return rates
 
 
@@ -68,18 +68,17 @@ class Rows:
         self.factors[self.counts == 0] = 0  # no rating would ever move them
         self.biases[:] = 0
 
-    def set_pace(self, pace: Pace) -> None:
-        self.rates = pace.rates(self.counts, self.weights)
+    def set_pace(self, pace: Pace, n_threads: int = 1) -> None:
+        self.rates = pace.rates(self.counts, self.weights, n_threads)
         self.bias_weight = pace.plain_bias_reg / max(pace.reg, 1e-20) or None
 
     def penalties(self, l1: bool, n_threads: int) -> np.ndarray:
         """Return what each row pays when reg is 1."""
-        norms = np.empty_like(self.biases)
+        paid = np.empty_like(self.biases)
         factors = self.factors if self.means is None else self.factors - self.means
-        core.row_norms(factors, l1, norms, n_threads)
-        with np.errstate(over="ignore", invalid="ignore"):  # a diverged row is reported, not hidden
-            bias_weights = self.bias_weight or self.weights
-            return self.weights * norms + bias_weights * np.square(self.biases)
+        weights = self.weights, self.bias_weight or 0.0
+        core.row_penalties(factors, self.biases, *weights, l1, paid, n_threads)
+        return paid
 
     def to_side(self, order: np.ndarray, scale: float, n_threads: int) -> Side:
         """Return the rows by code, in the data's units."""
