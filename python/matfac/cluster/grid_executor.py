@@ -20,12 +20,7 @@ from matfac.cluster.machines import Future
 from matfac.cluster.matrix import ShardedCsr
 from matfac.cluster.turns import Turn, biases_of, hand_over, report, run_square, without_rates
 from matfac.serving.snapshot import Side
-from matfac.solvers.sgd.executor import (
-    GridExecutor,
-    Layout,
-    Rule,
-    Totals,
-)
+from matfac.solvers.sgd.executor import GridExecutor, Layout, Rule, Totals
 from matfac.solvers.sgd.rows import Pace, Rows, Start
 
 # The driver's one link carries each copy of the rows, however many workers there are. So between

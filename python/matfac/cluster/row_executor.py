@@ -19,7 +19,7 @@ from matfac.runtime.sparse import Csr
 from matfac.solvers.row_executor import RowExecutor
 from matfac.solvers.rows import RowProblem, Way, half_sweep
 
-_PER_ROW = "penalties", "means", "active"
+_PER_ROW = "penalties", "means", "active", "gram_weights"
 
 
 class RemoteRowExecutor(RowExecutor):

@@ -76,6 +76,7 @@ class Recommender(Queries, Updates, Saveable, abc.ABC):
             self._check_cluster()
         n_threads, seed = resolve_threads(self.n_threads), resolve_seed(self.random_state)
         job_type, history, validation = self._read(data, validation, client, seed, n_threads)
+        del data  # the history has it all, so events that only this call holds are freed
         job = job_type(
             label=type(self).__name__,
             history=history,

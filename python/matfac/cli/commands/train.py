@@ -67,8 +67,10 @@ def train(
         else:
             data = layout = clusters.name_files(events, reading)
         if recommender is None:
-            sample = data if client is None else clusters.sample_events(client, layout)
-            name = choosing.choose_model(sample, layout.header_of("value"))
+            name = choosing.choose_model(
+                data if client is None else clusters.sample_events(client, layout),
+                layout.header_of("value"),
+            )
             recommender = choosing.make_model(name, given)
         held_out = reading.interactions(validation)[0] if validation else None
         users, items = (
@@ -76,8 +78,10 @@ def train(
         )
 
         start = time.perf_counter()
+        handed_over = [data]
+        del data  # lets fit free the events once it has sorted them
         recommender.fit(
-            data,
+            handed_over.pop(),
             held_out,
             user_features=users,
             item_features=items,
