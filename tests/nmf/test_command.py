@@ -58,7 +58,7 @@ def test_kmeans_writes_indicators_and_means(tmp_path):
 def test_bad_input_is_named_and_the_input_is_never_overwritten(cli, tmp_path):
     (tmp_path / "W.csv").write_text("1,2\n3,-4\n")
     assert "row 1, column 1" in cli("factorize", "W.csv", "-o", "out", status=2).stderr
-    with pytest.raises(ValueError, match="path of their own"):
+    with pytest.raises(ValueError, match="would replace"):
         factorize(tmp_path / "W.csv", "-o", tmp_path)
     with pytest.raises(ValueError, match="svd has no setting beta_loss"):
         factorize(tmp_path / "W.csv", "-o", tmp_path / "out", "--method", "svd", "--loss", "kl")

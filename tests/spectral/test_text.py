@@ -117,7 +117,7 @@ def test_topics_command(cli, tmp_path, source, method):
 def test_topics_command_refuses_bad_paths(cli, tmp_path):
     assert "no file" in cli("topics", "absent.txt", status=2).stderr
     (tmp_path / "posts.csv").write_text("text\nboat sail\n")
-    assert "of their own" in cli("topics", "posts.csv", "-o", "posts.csv", status=2).stderr
+    assert "would replace" in cli("topics", "posts.csv", "-o", "posts.csv", status=2).stderr
 
 
 def test_undecodable_document_is_located(tmp_path):

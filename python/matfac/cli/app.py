@@ -10,6 +10,8 @@ import typer
 
 from matfac.cli import commands
 
+INTERRUPTED = 130
+
 app = typer.Typer(
     help="Fast matrix factorization: recommenders, topics and decompositions.",
     add_completion=False,
@@ -24,6 +26,16 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    try:
+        run()
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:  # a normal exit would wait for any abandoned library call
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
+
+
+def run() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="matfac")

@@ -64,7 +64,7 @@ def factorize(
     import matfac
     from matfac.decomposition.factors import factor_tables, fit_factors
     from matfac.files.tables import write_table
-    from matfac.storage.atomic import check_writable
+    from matfac.storage.atomic import check_outputs
 
     beta_loss = parse_value(loss and _LOSSES.get(loss.lower(), loss.lower()))
     model: Any = getattr(matfac, _CLASSES[method])(rank, random_state=seed, n_threads=threads)
@@ -76,17 +76,14 @@ def factorize(
     names = ["W", "H", "mean"] if method in ("pca", "ica") else ["W", "H"]
     paths = {name: output / f"{name}.{table_format}" for name in names}
     targets = [*paths.values(), *filter(None, [save])]
-    if len({path.resolve() for path in (matrix, *targets)}) <= len(targets):
-        raise ValueError("the input and each output need a path of their own")
-    X, *labels = reading.matrix(matrix)
     output.mkdir(parents=True, exist_ok=True)
-    for path in targets:
-        check_writable(path)
+    check_outputs(targets, [matrix])
+    X, *labels = reading.matrix(matrix)
     if transpose:
         X, labels = X.T, labels[::-1]
     factors = fit_factors(model.set_params(**settings), X)
     for name, table in factor_tables(factors, *labels).items():
         write_table(table, paths[name])
     if save:
-        model.save(save)
+        model.set_params(n_threads=None).save(save)
     print(f"wrote {', '.join(map(str, targets))}", file=sys.stderr)

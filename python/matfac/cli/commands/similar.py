@@ -20,10 +20,11 @@ def similar(
     """List the items most like an item, or the users most like a user."""
     import numpy as np
 
-    from matfac.files.tables import write_table
+    from matfac.files.tables import check_table_path, write_table
     from matfac.storage.atomic import check_outputs
 
     check_outputs([output], [model, allow, block])
+    check_table_path(output)
     given = [raw_id for raw_id in (item_id, item, user) if raw_id is not None]
     if len(given) != 1:
         raise ValueError("name one item, or one user with --user")

@@ -46,16 +46,14 @@ def topics(
     """Find the topics of a collection of texts, and list their terms."""
     from matfac import text
     from matfac.files.tables import check_table_path, write_table
-    from matfac.storage.atomic import check_writable
+    from matfac.storage.atomic import check_outputs
 
-    outputs = [Path(path).resolve() for path in (output, documents, save) if path]
-    if len({Path(source).resolve(), *outputs}) <= len(outputs):
-        raise ValueError("the input and each output need a path of their own")
+    check_outputs([output, documents, save], [source])
     check_table_path(output)
     check_table_path(documents)
-    if save:
-        check_writable(save)
     corpus = text.read_documents(source, column, **reading.text_options())
+    if not corpus.texts:
+        raise ValueError(f"{source} holds no documents")
     print(f"read {len(corpus.texts):,} documents from {source}, {corpus.layout}", file=sys.stderr)
     model = getattr(text, {"nmf": "TopicNMF", "lsa": "LSA", "plsa": "PLSA"}[method])(
         n_topics,
@@ -68,7 +66,7 @@ def topics(
     ).fit(corpus.texts)
     names = model.get_feature_names_out().tolist()
     if save:
-        model.save(save)
+        model.set_params(n_threads=None).save(save)
     if documents:
         weights = dict(zip(names, model.document_vectors_.T, strict=True))
         write_table({"document": corpus.names, **weights}, documents)

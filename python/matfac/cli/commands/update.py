@@ -21,10 +21,10 @@ def update(
     threads: shared.Threads = None,
 ) -> None:
     """Add new events to a model, and refit the users and items that they touch."""
-    from matfac.storage.atomic import check_writable
+    from matfac.storage.atomic import check_outputs
 
+    check_outputs([output or model], [new_events])
     recommender = shared.load_recommender(model, threads)
-    check_writable(output or model)
     recommender = clusters.with_history(recommender, history, reading)
     events, _ = reading.interactions(new_events)
     before = recommender.snapshot.history
