@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
 import matfac as mf
+from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.snapshot import Side
@@ -25,8 +26,16 @@ def python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.fixture
+def handles_ctrl_c():
+    """A shell starts background jobs with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(request, n_threads):
+def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(handles_ctrl_c, n_threads):
     side = Side(np.zeros(1, np.float32), np.ones((1, 8192), np.float32))
     codes, scores = np.zeros(20_000_000, np.int32), np.zeros(20_000_000)
 
@@ -35,9 +44,6 @@ def test_ctrl_c_stops_the_core_midway_and_the_gil_is_free_meanwhile(request, n_t
             pass
         os.kill(os.getpid(), signal.SIGINT)
 
-    # A shell starts background jobs with SIGINT ignored.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     threading.Thread(target=interrupt_once_started, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         core.score_pairs(side, side, codes, codes, 0.0, scores, n_threads)
@@ -58,6 +64,19 @@ def test_a_killed_command_resumes_to_the_same_bits(cli, tmp_path):
     assert "pass 1/300" not in cli(*arguments).stderr
     unbroken = mf.MF(max_iter=300, tol=0).fit(ratings)
     assert_array_equal(mf.load(tmp_path / "m").user_factors_, unbroken.user_factors_)
+
+
+def test_ctrl_c_ends_a_command_quietly_and_leaves_the_old_model(handles_ctrl_c, tmp_path):
+    mf.demo_ratings(400).to_frame().to_parquet(tmp_path / "ratings.parquet")
+    (tmp_path / "m").write_text("last night's")
+    line = "-m matfac train ratings.parquet -o m --max-iter 1000000 --tol 0 --verbose"
+    command = [sys.executable, *line.split()]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
+        next(line for line in job.stderr if "pass 3/" in line)
+        job.send_signal(signal.SIGINT)
+        assert "Traceback" not in job.stderr.read()
+    assert job.returncode == 130 and (tmp_path / "m").read_text() == "last night's"
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_thread_limits_are_honoured():
@@ -82,3 +101,25 @@ def test_the_instruction_set_can_be_chosen():
     oldest = mf.build_info()["usable_isas"][-1]
     assert python(report, MATFAC_ISA=oldest).stdout.strip() == oldest
     assert "choose from" in python(report, MATFAC_ISA="v9").stderr
+
+
+def test_ctrl_c_does_not_wait_for_a_long_library_call(handles_ctrl_c):
+    released, finished = threading.Event(), threading.Event()
+
+    @interruptible(from_size=4)
+    def long_call(_):
+        assert threading.current_thread() is not threading.main_thread()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        released.wait(60)
+        finished.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        long_call(np.zeros((2, 2)))
+    assert not finished.is_set()
+    released.set()
+
+
+def test_an_interruptible_call_passes_on_results_and_errors():
+    assert mf.linalg.rank(matrix=np.ones((1 << 17, 2))) == 1
+    with pytest.raises(ValueError, match="square"):
+        mf.linalg.eig(np.ones((1 << 17, 2)))

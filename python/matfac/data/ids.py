@@ -11,6 +11,7 @@ import numpy as np
 from matfac.data.arrow import from_numpy, is_arrow, text_buffers, to_numpy
 from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text, integers_if_all_plain, parse_integers, read_ids
+from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
 from matfac.runtime.sparse import MAX_SIDE
 from matfac.runtime.threads import resolve_threads
@@ -143,7 +144,7 @@ def _number_integers(keys: np.ndarray) -> IdColumn:
     if high - low >= max(_SMALL_TABLE, 4 * len(keys)):
         import pyarrow as pa
 
-        encoded = from_numpy(keys).dictionary_encode()
+        encoded = _encoded(from_numpy(keys))
         return _renumber(to_numpy(encoded.indices), _sorted(encoded.dictionary.cast(pa.int64())))
     present = np.zeros(high - low + 1, np.uint8)
     core.mark_present(keys, low, present, resolve_threads(None))
@@ -157,7 +158,7 @@ def _number_integers(keys: np.ndarray) -> IdColumn:
 def _number_text(text: Any, name: str) -> IdColumn:
     import pyarrow as pa
 
-    encoded = text.dictionary_encode()
+    encoded = _encoded(text)
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.unify_dictionaries().combine_chunks()
     used = _number_integers(read_ids(encoded.indices, name))  # categories may be unused
@@ -167,6 +168,11 @@ def _number_text(text: Any, name: str) -> IdColumn:
         raise RowError(f"the {name} id", is_empty[codes].argmax(), "is empty")
     integers = integers_if_all_plain(spellings)
     return _renumber(codes, _sorted(spellings if integers is None else from_numpy(integers)))
+
+
+@interruptible(from_size=1 << 20)
+def _encoded(column: Any) -> Any:
+    return column.dictionary_encode()
 
 
 def _sorted(dictionary: Any) -> tuple[IdIndex, np.ndarray]:

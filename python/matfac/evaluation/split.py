@@ -11,6 +11,7 @@ import numpy as np
 from matfac.data.columns import as_seconds, read_times
 from matfac.data.interactions import Interactions, as_interactions
 from matfac.runtime.checks import check_choice, check_integer, resolve_seed
+from matfac.runtime.interrupts import interruptible
 
 _WAYS = ("random", "time", "user")
 
@@ -119,6 +120,7 @@ def _pair_keys(events: Interactions, seed: int) -> np.ndarray:
     return keys
 
 
+@interruptible(from_size=1 << 20)
 def _places_in_user(events: Interactions, seed: int, latest: bool) -> tuple[np.ndarray, np.ndarray]:
     """Number each user's pairs at random, or their events from the latest, starting at 0.
 

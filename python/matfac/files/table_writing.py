@@ -21,6 +21,7 @@ from matfac.storage.atomic import PathLike, atomic_path, check_writable
 _PARQUET = (".parquet", ".pq", ".parq")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", "": ","}
 _BATCH_ROWS = 1 << 18
+_GROUP_ROWS = 1 << 20
 
 
 def check_table_path(path: PathLike | None) -> None:
@@ -91,7 +92,9 @@ def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
         write_page_checksum=True,
     ) as writer:
         for table in itertools.chain([first], tables):
-            writer.write_table(table if table.schema == first.schema else table.cast(first.schema))
+            rows = table if table.schema == first.schema else table.cast(first.schema)
+            for start in range(0, len(rows), _GROUP_ROWS):  # Ctrl-C gets through between groups
+                writer.write_table(rows.slice(start, _GROUP_ROWS))
 
 
 def _write_text(tables: Iterator[pa.Table], file: IO[bytes], sep: str, is_protected: bool) -> None:

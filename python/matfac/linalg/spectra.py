@@ -10,6 +10,7 @@ import scipy.linalg
 from matfac.linalg.inputs import as_matrix
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, check_number
+from matfac.runtime.interrupts import interruptible
 from matfac.runtime.memory import require_memory
 
 
@@ -59,6 +60,7 @@ class LowRank(NamedTuple):
         return SVD(self.U, self.S, self.Vh).reconstruct()
 
 
+@interruptible(from_size=1 << 17)
 def svd(matrix: Any, *, full_matrices: bool = False) -> SVD:
     """Return the thin SVD, or with `full_matrices` one whose U and Vh are square.
 
@@ -75,6 +77,7 @@ def svd(matrix: Any, *, full_matrices: bool = False) -> SVD:
     return SVD(left, values, right)
 
 
+@interruptible(from_size=1 << 17)
 def eig(matrix: Any) -> Eigen:
     """Return the eigenvalues, by falling real part, and eigenvectors of a square matrix.
 
@@ -85,6 +88,7 @@ def eig(matrix: Any) -> Eigen:
     return _signed((values if np.iscomplexobj(vectors) else values.real)[order], vectors[:, order])
 
 
+@interruptible(from_size=1 << 17)
 def eigh(matrix: Any) -> Eigen:
     """Return the falling eigenvalues and orthonormal eigenvectors of a symmetric matrix.
 
@@ -102,6 +106,7 @@ def _signed(values: np.ndarray, vectors: np.ndarray) -> Eigen:
     return Eigen(values, vectors * leading_signs(vectors.T))
 
 
+@interruptible(from_size=1 << 17)
 def rank(matrix: Any, *, tol: float | None = None) -> int:
     """Count the singular values above `tol`, by default those that rounding cannot explain."""
     matrix = as_matrix(matrix)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from matfac.data.history import History
+from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
 from matfac.runtime.sparse import MAX_SIDE
 from matfac.serving.time_effects import Binning
@@ -28,6 +29,7 @@ class Bins:
     members: np.ndarray
 
     @classmethod
+    @interruptible(from_size=1 << 20)
     def of(cls, binning: Binning, keys: np.ndarray) -> Bins:
         members = np.argsort(keys).astype(np.int32)
         keys = keys[members]
