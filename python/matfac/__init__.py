@@ -3,4 +3,8 @@
 import lazy_loader
 
 # The stub beside this file lists the public names; each is imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    return _public("build_info")()["version"] if name == "__version__" else _public(name)

@@ -34,3 +34,5 @@ from .recommenders.svdpp import SVDpp as SVDpp
 from .runtime.native import build_info as build_info
 from .storage.models import load as load
 from .tuning.search import tune as tune
+
+__version__: str

@@ -1,5 +1,9 @@
 """Fixtures that run a test on every recommender. A new model joins through `RECOMMENDERS`."""
 
+import multiprocessing
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,3 +61,20 @@ def all_scores(events):
     """Predict every pair of the events' users and items."""
     users, items = np.meshgrid(np.unique(events.user), np.unique(events.item), indexing="ij")
     return lambda model: model.predict(users.ravel(), items.ravel()).reshape(users.shape)
+
+
+@pytest.fixture
+def in_forked_child():
+    """Call a function after a fork, and return its result."""
+    if sys.platform != "linux":
+        pytest.skip("needs fork")
+
+    def run(function):
+        receiver, sender = multiprocessing.Pipe(duplex=False)
+        context = multiprocessing.get_context("fork")
+        with warnings.catch_warnings(action="ignore"), sender:  # Python warns of live threads
+            context.Process(target=lambda: sender.send(function()), daemon=True).start()
+        assert receiver.poll(120), "the child hangs"
+        return receiver.recv()
+
+    return run

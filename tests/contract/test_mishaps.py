@@ -1,8 +1,6 @@
 """What every recommender survives."""
 
 import copy
-import multiprocessing
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -116,18 +114,11 @@ def test_an_interrupted_fit_leaves_the_model_as_it_was(fitted, events, all_score
     assert_array_equal(all_scores(model), all_scores(fitted))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_can_fit(make, events, all_scores):
-    expected = all_scores(make(n_threads=2).fit(events))
+def test_a_forked_child_can_fit(make, events, all_scores, in_forked_child):
+    def fit():
+        return all_scores(make(n_threads=2).fit(events))
 
-    def refit():
-        sys.exit(0 if np.array_equal(all_scores(make(n_threads=2).fit(events)), expected) else 1)
-
-    child = multiprocessing.get_context("fork").Process(target=refit, daemon=True)
-    child.start()
-    child.join(120)
-    assert child.exitcode == 0
+    assert_array_equal(fit(), in_forked_child(fit))
 
 
 def test_readers_see_a_whole_model_during_updates(fitted, events):

@@ -41,24 +41,7 @@ def test_same_bits_on_any_thread_count_and_after_saving(estimator, X, tmp_path):
         assert_array_equal(copy.transform(X), expected)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS[:3], ids=repr)
-@pytest.mark.parametrize("row", [0, 3])
-@pytest.mark.parametrize(("value", "name"), [(np.nan, "NaN"), (-np.inf, "infinity")])
-def test_bad_cell_is_located(estimator, row, value, name):
-    X = 1e200 * MIXED[:9]
-    X[row, 2] = value
-    for matrix in [X] if isinstance(estimator, mf.ICA) else [X, sp.csc_array(X)]:
-        with pytest.raises(ValueError, match=f"{name} at row {row}, column 2"):
-            clone(estimator).fit(matrix)
-
-
 @pytest.mark.parametrize("kind", [mf.TruncatedSVD, mf.PCA, mf.ICA])
-@pytest.mark.parametrize("rank", [0, 50, 2.5, True])
-def test_impossible_rank_is_refused(kind, rank):
+def test_rank_above_the_features_is_refused(kind):
     with pytest.raises(ValueError, match="n_components"):
-        kind(rank).fit(MIXED[:20])
-
-
-def test_job_beyond_memory_is_refused():
-    with pytest.raises(ValueError, match="GB of memory"):
-        mf.PCA().fit(sp.eye_array(1_000_000))
+        kind(50).fit(MIXED[:20])

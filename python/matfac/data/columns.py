@@ -30,6 +30,8 @@ class RowError(ValueError):
 
 def as_column(column: Any, name: str) -> Any:
     """Return a one-dimensional NumPy or Arrow array, without copying where one is at hand."""
+    if hasattr(type(column), "columns"):  # iterating over a frame gives its columns' names
+        raise ValueError(f"the {name} column is a table; pick one of its columns")
     if hasattr(column, "to_arrow"):  # polars
         return column.to_arrow()
     if is_arrow(column):

@@ -9,10 +9,16 @@ from matfac.data.columns import as_column
 from matfac.data.roles import EARLIEST_EPOCH, find_roles
 
 
+def is_frame(data: Any) -> bool:
+    return hasattr(type(data), "collect") or hasattr(data, "columns")
+
+
 def frame_columns(frame: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return each role's column, by the rules of `find_roles`."""
-    if not hasattr(frame, "columns"):
+    if not is_frame(frame):
         raise ValueError(f"expected a pandas, polars or Arrow table, not {type(frame).__name__}")
+    if hasattr(type(frame), "collect"):  # a lazy polars frame
+        frame = frame.collect()
     if hasattr(frame, "iloc") and any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)  # groupby leaves the ids in the index
     names = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)

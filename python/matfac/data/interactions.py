@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from matfac.data.columns import as_seconds, read_times, read_values
-from matfac.data.frames import frame_columns
+from matfac.data.frames import frame_columns, is_frame
 from matfac.data.ids import IdColumn, IdIndex
 from matfac.runtime.memory import require_memory
 from matfac.runtime.sparse import checked_sparse
@@ -120,7 +120,7 @@ def as_interactions(data: Any) -> Interactions:
         return data
     if hasattr(data, "tocoo"):
         return Interactions.from_sparse(data)
-    if hasattr(data, "columns"):
+    if is_frame(data):
         return Interactions.from_frame(data)
     raise ValueError(
         f"expected Interactions, a data frame or a SciPy sparse matrix, not {type(data).__name__};"

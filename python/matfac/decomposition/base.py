@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -15,6 +17,23 @@ from matfac.runtime.threads import resolve_threads
 from matfac.storage.stored import Saveable
 
 FLOATS = [np.float64, np.float32]
+
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
+
+def all_or_nothing(fit: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a method leave its estimator as it was if it fails or is interrupted."""
+
+    @functools.wraps(fit)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        before = dict(vars(arguments[0]))
+        try:
+            return fit(*arguments, **options)
+        except BaseException:
+            arguments[0].__dict__ = before
+            raise
+
+    return guarded
 
 
 class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Saveable):
@@ -32,11 +51,6 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        """A fit that failed or was interrupted leaves only what `_read` noted of its input."""
-        noted = ("n_features_in_", "feature_names_in_")
-        return any(name.endswith("_") and name not in noted for name in vars(self))
-
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
@@ -48,7 +62,7 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _read(self, X: Any, *, reset: bool, check_values: bool = True, **options: Any) -> Matrix:
         """Check X and return it as a float32 or float64 `Csr` or row-major array, to be only read.
 
-        `fit` passes `reset=True`. `options` go to scikit-learn's `check_array`.
+        An `all_or_nothing` fit passes `reset=True`. `options` go to scikit-learn's `check_array`.
         """
         if not reset:
             check_is_fitted(self)
@@ -65,7 +79,9 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
 
 def as_matrix(X: Any, *, sparse: bool = True, dtype: Any = FLOATS, **options: Any) -> Matrix:
-    """Convert an array, a frame or a sparse matrix, without looking at its values."""
+    """Convert an array, a frame or a sparse matrix, whose masked cells become NaN."""
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     if scipy.sparse.issparse(X):
         X = checked_sparse(X)
     X = check_array(X, accept_sparse=sparse, dtype=dtype, ensure_all_finite=False, **options)

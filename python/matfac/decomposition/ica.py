@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, resolve_seed
@@ -80,6 +81,7 @@ class ICA(Projection):
         tags.input_tags.sparse = False
         return tags
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the matrix that unmixes X."""
         _, features = self._measure(X, ensure_min_samples=2)

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from matfac.decomposition.base import Decomposition, as_matrix, check_cells
+from matfac.decomposition.base import Decomposition, all_or_nothing, as_matrix, check_cells
 from matfac.kmeans import seeding
 from matfac.kmeans.lloyd import Lloyd
 from matfac.kmeans.points import Points
@@ -82,6 +82,7 @@ class KMeans(ClusterMixin, Decomposition):
     def components_(self) -> np.ndarray:  # type: ignore[override]
         return self.cluster_centers_
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the means and labels of the rows of X, an array or a sparse matrix."""
         matrix, count = self._read(X, reset=True), check_integer("n_clusters", self.n_clusters, 1)

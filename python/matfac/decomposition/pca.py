@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.linalg
 
+from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection, in_units, solve_by
 from matfac.linalg.spectra import svd
 from matfac.runtime.checks import check_choice, check_integer
@@ -127,6 +128,7 @@ class PCA(Projection):
         """Return the mean of `score_samples`."""
         return float(self.score_samples(X).mean())
 
+    @all_or_nothing
     def _fit(self, X: Any) -> Matrix:
         check_choice("svd_solver", self.svd_solver, _SOLVERS)
         cells, features = self._measure(X, ensure_min_samples=2)

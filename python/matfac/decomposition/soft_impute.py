@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from matfac.decomposition.base import Decomposition
+from matfac.decomposition.base import Decomposition, all_or_nothing
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_choice, check_integer, check_number, resolve_seed
 from matfac.runtime.memory import require_memory
@@ -88,6 +88,7 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
         tags.input_tags.sparse, tags.input_tags.allow_nan = False, True
         return tags
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the cells of X that are not NaN."""
         matrix = self._read_gaps(X, reset=True)
@@ -133,8 +134,6 @@ class SoftImpute(OneToOneFeatureMixin, Decomposition):
         return times(rows, fixed.T, self._threads) * top
 
     def _read_gaps(self, X: Any, reset: bool) -> np.ndarray:
-        if np.ma.isMaskedArray(X):
-            X = np.ma.filled(X.astype(np.result_type(X, np.float32)), np.nan)
         matrix = self._read(X, reset=reset)
         assert isinstance(matrix, np.ndarray)
         require_memory(48.0 * matrix.size, f"completing a matrix of shape {matrix.shape}")
@@ -168,9 +167,10 @@ def _standards(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if (is_empty := np.isnan(matrix).all(axis=0)).any():
         raise ValueError(f"column {is_empty.argmax()} (counted from 0) is all NaN; drop it")
     mean = np.asarray(np.nanmean(matrix, axis=0, dtype=np.float64))
-    deviation = np.sqrt(np.nanmean((matrix - mean) ** 2, axis=0))
-    varies = (np.nanmin(matrix, axis=0) < np.nanmax(matrix, axis=0)) & (deviation > 0)
-    return mean, np.where(varies, deviation, np.where(mean == 0, 1, np.abs(mean)))
+    span = np.nanmax(matrix, axis=0).astype(np.float64) - np.nanmin(matrix, axis=0)
+    shares = (matrix - mean) / np.where(span > 0, span, 1)  # whose squares stay in range
+    deviation = span * np.sqrt(np.nanmean(np.square(shares, out=shares), axis=0))
+    return mean, np.where(deviation > 0, deviation, np.where(mean == 0, 1, np.abs(mean)))
 
 
 def _observed(matrix: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Csr:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection, in_units, solve_by
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.spectral.features import Features
@@ -67,6 +68,7 @@ class TruncatedSVD(Projection):
         self.fit_transform(X)
         return self
 
+    @all_or_nothing
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Find the components of X and return X V, which is U S."""
         check_choice("algorithm", self.algorithm, ("auto", "arpack", "randomized"))

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from matfac.decomposition.base import Decomposition
+from matfac.decomposition.base import Decomposition, all_or_nothing
 from matfac.nmf import settings
 from matfac.nmf.cells import read_cells
 from matfac.nmf.problem import Problem
@@ -147,8 +147,6 @@ class NMF(Decomposition):
         return np.asarray(X @ self.components_)
 
     def _problem(self, X: Any, mask: Any, weights: Any, *, reset: bool) -> Problem:
-        if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
         matrix = self._read(X, reset=reset, check_values=False)
         cells = read_cells(matrix, mask, weights, self._threads)
         beta = settings.resolve_beta(self.beta_loss)
@@ -161,6 +159,7 @@ class NMF(Decomposition):
         H_penalty = settings.penalty("alpha_H", alpha_H, self.l1_ratio, cells.shape[0])
         return Problem(cells, beta, W_penalty, H_penalty)
 
+    @all_or_nothing
     def _fit(self, X: Any, W: Any, H: Any, mask: Any, weights: Any) -> np.ndarray:
         problem = self._problem(X, mask, weights, reset=True)
         rule = settings.resolve_solver(self.solver, problem.beta)

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.columns import as_seconds, read_times
 from matfac.data.features import feature_ids
 from matfac.recommenders.base import Recommender
 from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import resolve_threads
-from matfac.serving.fitted import pair_codes, require_some_known
+from matfac.serving.fitted import pair_codes, pair_seconds, require_some_known
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.gibbs.design import with_feature_ids
 from matfac.solvers.gibbs.fold_in import PosteriorFoldIn
@@ -86,13 +85,6 @@ class SampledRecommender(Recommender):
             latents = replace(snapshot, link=None, value_range=None).predictions(*pairs, n_threads)
             deviations = snapshot.link.std(latents, deviations)
         return predictions, deviations
-
-
-def pair_seconds(times: Any, count: int) -> np.ndarray | None:
-    seconds = None if times is None else as_seconds(read_times(times))
-    if seconds is not None and len(seconds) != count:
-        raise ValueError(f"there are {count:,} pairs but {len(seconds):,} times")
-    return seconds
 
 
 def _learned(snapshot: Snapshot) -> PosteriorFoldIn:

@@ -47,6 +47,7 @@ def padded_width(rank: int, dtype: npt.DTypeLike = np.float32) -> int:
 def aligned_zeros(shape: tuple[int, ...], dtype: npt.DTypeLike = np.float32) -> np.ndarray:
     """Return zeros that start on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    require_memory(size, f"an array of shape {shape}")
     buffer = np.zeros(size + CACHE_LINE, np.uint8)
     start = -buffer.ctypes.data % CACHE_LINE
     return buffer[start : start + size].view(dtype).reshape(shape)

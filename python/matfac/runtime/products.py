@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matfac.runtime.memory import aligned_zeros, padded, padded_width
+from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 
@@ -110,7 +110,10 @@ def row_major(matrix: np.ndarray) -> np.ndarray:
     """Return `matrix` if the core can read its rows in place, and else a copy."""
     row_step, step = matrix.strides
     is_readable = step == matrix.itemsize and row_step >= step * matrix.shape[1]
-    return matrix if is_readable and matrix.flags.aligned else np.array(matrix, order="C")
+    if is_readable and matrix.flags.aligned:
+        return matrix
+    require_memory(matrix.nbytes, f"a row-major copy of a matrix of shape {matrix.shape}")
+    return np.array(matrix, order="C")
 
 
 def _whole_lines(matrix: np.ndarray, dtype: np.dtype) -> np.ndarray:

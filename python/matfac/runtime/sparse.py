@@ -120,7 +120,10 @@ def checked_sparse(matrix: Any) -> Any:
     if matrix.format == "bsr":
         matrix.copy().check_format(full_check=True)
     cells = matrix.tocoo()
-    return type(cells)((cells.data, (cells.row, cells.col)), cells.shape)  # checks the indices
+    try:
+        return type(cells)((cells.data, (cells.row, cells.col)), cells.shape)  # checks the indices
+    except ValueError as error:
+        raise ValueError(f"malformed sparse matrix: {error}") from None
 
 
 def _check_compressed(

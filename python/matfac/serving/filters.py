@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from matfac.data.columns import as_column
 from matfac.data.ids import IdColumn, IdIndex
 from matfac.runtime.checks import check_integer
 from matfac.runtime.native import core
@@ -86,6 +87,8 @@ def as_sequence(ids: Any) -> Any:
 def _global_and_per_user(given: Any) -> tuple[Any, Mapping[Any, Any] | None]:
     if isinstance(given, Mapping):
         return None, given
+    if hasattr(given, "iloc") and given.ndim == 1 and len(given) and _holds_ids(given.iloc[0]):
+        return None, given.to_dict()  # a pandas groupby gives each user's ids as one cell
     if isinstance(given, list | tuple) and len(given) == 2:
         for ids, mapping in (given, given[::-1]):
             if isinstance(mapping, Mapping) and not isinstance(ids, Mapping):
@@ -93,8 +96,15 @@ def _global_and_per_user(given: Any) -> tuple[Any, Mapping[Any, Any] | None]:
     return given, None
 
 
+def _holds_ids(cell: Any) -> bool:
+    return np.iterable(cell) and not np.isscalar(cell)
+
+
 def _known_codes(items: IdIndex, ids: Any) -> np.ndarray:
-    codes = items.codes(as_sequence(ids), "item")
+    column = as_column(as_sequence(ids), "item id")
+    codes = items.codes(column, "item")
+    if len(codes) and codes.max() < 0 and np.asarray(column[:1]).dtype == bool:
+        raise ValueError("allow and block take ids, not a mask; pass model.item_ids_[mask]")
     return codes[codes >= 0]
 
 

@@ -66,9 +66,7 @@ class Fitted:
         """
         snapshot, n_threads = self.snapshot, resolve_threads(self.n_threads)
         codes = pair_codes(snapshot, users, items, n_threads)
-        seconds = None if times is None else as_seconds(read_times(times))
-        if seconds is not None and len(seconds) != len(codes[0]):
-            raise ValueError(f"there are {len(codes[0]):,} pairs but {len(seconds):,} times")
+        seconds = pair_seconds(times, len(codes[0]))
         require_some_known(snapshot, *codes)
         return snapshot.predictions(*codes, seconds, n_threads)
 
@@ -91,6 +89,18 @@ def pair_codes(
     if len(user_codes) != len(item_codes):
         raise ValueError(f"there are {len(user_codes):,} users but {len(item_codes):,} items")
     return user_codes, item_codes
+
+
+def pair_seconds(times: Any, n_pairs: int) -> np.ndarray | None:
+    """Read the time of each pair, or a single one for them all."""
+    if times is None:
+        return None
+    if np.isscalar(times) or not np.iterable(times):
+        return as_seconds(read_times([times])).repeat(n_pairs)
+    seconds = as_seconds(read_times(times))
+    if len(seconds) != n_pairs:
+        raise ValueError(f"there are {n_pairs:,} pairs but {len(seconds):,} times")
+    return seconds
 
 
 def require_some_known(snapshot: Snapshot, users: np.ndarray, items: np.ndarray) -> None:

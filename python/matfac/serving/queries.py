@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -117,7 +118,7 @@ class Queries(Fitted):
 
         Repeated items are merged as in training, and unknown ones are ignored. If no usable item
         remains, this raises `UnknownIdError` unless `unknown="popular"`. A rating model needs
-        `values`. The filters are those of `recommend`.
+        `values`, or as `items` a mapping to them. The filters are those of `recommend`.
         """
         n, unknown = check_integer("n", n), check_choice("unknown", unknown, _UNKNOWN)
         snapshot, first = self.snapshot, np.zeros(1, np.int32)
@@ -197,6 +198,8 @@ def _user_ids_and_codes(index: IdIndex, users: Any) -> tuple[np.ndarray, np.ndar
 
 def _new_history(trained: History, items: Any, values: Any, times: Any) -> History | None:
     """Return the events of one user in the trained model's item codes, if any item is known."""
+    if values is None and isinstance(items, Mapping):
+        items, values = list(items), list(items.values())
     if values is None and not trained.adds_up:
         raise ValueError("a rating model needs the values that were given to these items")
     codes = trained.items.codes(as_sequence(items), "item")

@@ -50,6 +50,8 @@ class Encoder:
             return {"timedelta": value.total_seconds()}
         if isinstance(value, np.random.RandomState):
             return {"random_state": self.encode(value.get_state(), path)}
+        if isinstance(value, np.random.Generator):
+            return {"generator": self.encode(value.bit_generator.state, path)}
         raise ValueError(f"{path} cannot be saved: a model file holds no {type(value).__name__}")
 
     def _fields(self, fields: dict[str, Any], path: str) -> dict[str, Any]:
@@ -104,6 +106,8 @@ class Decoder:
                 generator = np.random.RandomState()
                 generator.set_state(self.decode(state))
                 return generator
+            case "generator", state:
+                return _generator(self.decode(state))
             case "object", [name, fields]:
                 stored = object.__new__(_stored_class(name))
                 vars(stored).update(self._fields(fields))
@@ -122,6 +126,13 @@ def _stored_class(name: str) -> type[Stored]:
     if name not in Stored.classes:
         raise UnknownEntryError(name)
     return Stored.classes[name]
+
+
+def _generator(state: dict[str, Any]) -> np.random.Generator:
+    kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
+    bits = kinds[state["bit_generator"]]()
+    bits.state = state
+    return np.random.Generator(bits)
 
 
 def _unpack_text(offsets: np.ndarray, characters: np.ndarray) -> np.ndarray:

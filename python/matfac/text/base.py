@@ -34,26 +34,23 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
     are sorted, and `document_vectors_`.
     """
 
+    random_state: Any
+    n_threads: int | None
     components_: np.ndarray
 
     def __init__(
         self,
-        n_components: int = 10,
-        *,
-        min_df: float = 1,
-        max_df: float = 1.0,
-        max_features: int | None = None,
-        stop_words: str | list[str] | None = "english",
-        random_state: Any = 0,
-        n_threads: int | None = None,
+        n_components: int,
+        min_df: float,
+        max_df: float,
+        max_features: int | None,
+        stop_words: str | list[str] | None,
     ) -> None:
         self.n_components = n_components
         self.min_df = min_df
         self.max_df = max_df
         self.max_features = max_features
         self.stop_words = stop_words
-        self.random_state = random_state
-        self.n_threads = n_threads
 
     @abc.abstractmethod
     def _fit_counts(self, counts: Any) -> np.ndarray:

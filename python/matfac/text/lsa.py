@@ -48,9 +48,9 @@ class LSA(TopicModel, stored_as="text.LSA"):
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
-        limits = {"min_df": min_df, "max_df": max_df, "max_features": max_features}
-        shared = {"stop_words": stop_words, "random_state": random_state, "n_threads": n_threads}
-        super().__init__(n_components, **limits, **shared)  # type: ignore[arg-type]
+        super().__init__(n_components, min_df, max_df, max_features, stop_words)
+        self.random_state = random_state
+        self.n_threads = n_threads
 
     def _fit_counts(self, counts: Any) -> np.ndarray:
         self.idf_ = inverse_frequencies(counts)

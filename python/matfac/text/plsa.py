@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from matfac.nmf.aspects import distributions
-from matfac.nmf.estimator import NMF
-from matfac.text.base import TopicModel
+from matfac.text.nmf import NonNegativeTopics
 
 
-class PLSA(TopicModel, stored_as="text.PLSA"):
+class PLSA(NonNegativeTopics, stored_as="text.PLSA"):
     """P(word | document) = Σ P(word | topic)·P(topic | document), by maximum likelihood.
 
     That is NMF of the counts under the KL divergence, with the factors normalised. `transform`
@@ -23,6 +22,8 @@ class PLSA(TopicModel, stored_as="text.PLSA"):
         The number of topics. A collection with fewer documents or terms gets fewer.
     min_df, max_df, max_features, stop_words
         Which terms count, as in scikit-learn's `CountVectorizer`.
+    max_iter, tol, verbose
+        As in `matfac.NMF`.
 
     Attributes
     ----------
@@ -37,13 +38,7 @@ class PLSA(TopicModel, stored_as="text.PLSA"):
     """
 
     def _fit_counts(self, counts: Any) -> np.ndarray:
-        self.nmf_ = NMF(
-            min(self.n_components, *counts.shape),
-            beta_loss="kullback-leibler",
-            random_state=self.random_state,
-            n_threads=self.n_threads,
-        )
-        words = self._words_by_topic(self.nmf_.fit_transform(counts))
+        words = self._words_by_topic(self._factorize(counts, "kullback-leibler"))
         self.components_ = distributions(self.nmf_.components_)
         self.topic_shares_ = distributions(words.sum(axis=0, keepdims=True, dtype=float))[0]
         return distributions(words)
