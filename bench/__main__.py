@@ -1,54 +1,46 @@
-"""Run benchmark cases and print matfac beside its peers."""
+"""Time matfac beside its peers, and write JSON, a table and plots of quality against time."""
 
 import argparse
-import dataclasses
-import fnmatch
-import importlib
-import json
-import pkgutil
+import sys
 from pathlib import Path
 
-from bench import cases
-from bench.harness import CASES, QUICK, Result
-from bench.inputs import MissingDataError
+from bench.runner.environment import install_peers, prepare
 
 
-def show(result: Result) -> None:
-    speedup = f": {result.speedup:.1f} times the fastest peer" if result.speedup else ""
-    print(f"{result.job}{speedup}")
-    for side in {**result.seconds, **result.quality, **result.megabytes}:
-        cells = [
-            f"{result.seconds[side]:10.4g} s" if side in result.seconds else "",
-            f"{result.metric} {result.quality[side]:.6g}" if side in result.quality else "",
-            f"{result.megabytes[side]:,.0f} MB" if side in result.megabytes else "",
-        ]
-        print(f"  {side:<28}", *filter(None, cells), sep="  ")
-    print(f"  ({result.note})\n" if result.note else "", end="", flush=True)
-
-
-def main() -> None:
-    for module in pkgutil.iter_modules(cases.__path__):
-        importlib.import_module(f"{cases.__name__}.{module.name}")
-    parser = argparse.ArgumentParser(
-        prog="python -m bench", description=__doc__, epilog="Cases: " + ", ".join(CASES)
-    )
-    parser.add_argument("patterns", nargs="*", help="case names or globs (default: the quick set)")
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    option = parser.add_argument
+    option("patterns", nargs="*", help="case names or globs (default: the quick set)")
+    option("--full", action="store_true", help="run every case, which takes hours")
+    option("--install", action="store_true", help="first install the peers with pip")
+    option("--threads", type=int, default=2, help="for every side (default: 2)")
+    option("--isa", choices=["baseline", "v3", "v4"], help="matfac's build: v3 is AVX2, v4 AVX-512")
+    option("--output", "-o", type=Path, default=Path("bench-results"), help="the results' folder")
+    option("--list", action="store_true", help="only name the chosen cases")
+    option("--headline", type=Path, metavar="IMAGE", help="only draw bench/headline.json")
     arguments = parser.parse_args()
-    names = [name for pattern in arguments.patterns for name in fnmatch.filter(CASES, pattern)]
-    if arguments.patterns and not names:
-        parser.error(f"no case matches {' '.join(arguments.patterns)}")
-    results = []
-    for name in names or sorted(QUICK):
-        try:
-            for result in CASES[name]():
-                show(result)
-                results.append({"case": name, **dataclasses.asdict(result)})
-        except (MissingDataError, ModuleNotFoundError) as error:
-            print(f"{name}: skipped, {error}")
-    if arguments.json:
-        arguments.json.write_text(json.dumps(results, indent=1))
+    if arguments.threads < 1:
+        parser.error("--threads must be at least 1")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if arguments.install:
+        install_peers()
+    prepare(arguments.threads, arguments.isa)
+    # These load NumPy and matfac, which read the environment as they load.
+    from bench.runner import plots, run
+
+    if arguments.headline:
+        plots.draw_headline(arguments.headline)
+        return 0
+    names = run.choose(arguments.patterns, arguments.full)
+    if arguments.list:
+        print(*names, sep="\n")
+        return 0
+    return run.run(names, arguments.output)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

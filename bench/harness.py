@@ -1,18 +1,18 @@
 """Cases, and the fair way to time them: sides alternate, and the median of three counts."""
 
 import json
+import math
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import psutil
-
 from bench.inputs import cache_dir
+from bench.memory import Child, watch_memory
 
-THREADS = 2
+THREADS = int(os.environ.get("MATFAC_BENCH_THREADS", 2))
 OURS = "matfac"
 REFERENCE = "NumPy reference"
 
@@ -27,12 +27,22 @@ class Result:
     quality: dict[str, float] = field(default_factory=dict)
     megabytes: dict[str, float] = field(default_factory=dict)
     note: str = ""
+    curve: str = ""  # results that share this are joined in the plots
+    case: str = ""
+
+    @property
+    def fastest_peer(self) -> str | None:
+        peers = [side for side in self.seconds if side not in (OURS, REFERENCE)]
+        return min(peers, key=self.seconds.__getitem__) if peers and OURS in self.seconds else None
 
     @property
     def speedup(self) -> float | None:
         """The fastest peer's time over ours."""
-        peers = [time for side, time in self.seconds.items() if side not in (OURS, REFERENCE)]
-        return min(peers) / self.seconds[OURS] if peers and OURS in self.seconds else None
+        peer = self.fastest_peer
+        return self.seconds[peer] / self.seconds[OURS] if peer else None
+
+    def add_note(self, note: str) -> None:
+        self.note = f"{self.note}; {note}" if self.note else note
 
 
 Case = Callable[[], Iterator[Result]]
@@ -59,21 +69,51 @@ def race(
     score: Callable[[Any], float] | None = None,
     repeats: int = 3,
     note: str = "",
+    patience: float = math.inf,
 ) -> Result:
-    """Time each side in turn, and score what it returns with one evaluator, off the clock."""
+    """Time each side in turn, and score what it returns with one evaluator, off the clock.
+
+    A side that takes over `patience` seconds runs once, and one that is not installed is left out.
+    Memory is that of the first run.
+    """
     result = Result(job, metric=metric, note=note)
-    times: dict[str, list[float]] = {side: [] for side in sides}
-    for repeat in range(repeats):
-        for side, run in sides.items():
-            time.sleep(0.2)  # the last side's BLAS threads spin for about 0.1 s
-            start = time.perf_counter()
-            output = run()
-            times[side].append(time.perf_counter() - start)
-            if score and repeat == 0:
-                result.quality[side] = score(output)
-            del output
-    result.seconds = {side: statistics.median(values) for side, values in times.items()}
+    times: dict[str, list[float]] = {}
+    for side, run in sides.items():
+        peak = watch_memory()
+        try:
+            seconds, output = _timed(run)
+        except ModuleNotFoundError as error:
+            result.add_note(f"{error.name} is not installed")
+            continue
+        times[side] = [seconds]
+        result.megabytes[side] = output.megabytes if isinstance(output, Child) else peak()
+        if score:
+            result.quality[side] = float(score(output))
+        if seconds > patience:
+            result.add_note(f"{side} ran once")
+        del output
+    for _ in range(repeats - 1):
+        for side, taken in times.items():
+            if taken[0] <= patience:
+                taken.append(_timed(sides[side])[0])
+    result.seconds = {side: statistics.median(taken) for side, taken in times.items()}
     return result
+
+
+def _timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    _wait_for_quiet()
+    start = time.perf_counter()
+    output = run()
+    return time.perf_counter() - start, output
+
+
+def _wait_for_quiet(step: float = 0.01) -> None:
+    """BLAS's threads spin for about 0.1 s after a call, and would slow the next side."""
+    for _ in range(30):
+        used = time.process_time()
+        time.sleep(step)
+        if time.process_time() - used < step / 10:
+            return
 
 
 def first_to_reach(
@@ -93,8 +133,6 @@ def remembered(name: str, measure: Callable[[], float]) -> float:
 
 def peak_megabytes(run: Callable[[], Any]) -> float:
     """Return how far `run` raises this process's resident memory (Linux only)."""
-    before = psutil.Process().memory_info().rss
-    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    peak = watch_memory()
     run()
-    status = Path("/proc/self/status").read_text()
-    return (int(status.split("VmHWM:")[1].split()[0]) * 1024 - before) / 1e6
+    return peak()

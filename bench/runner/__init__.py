@@ -1,0 +1,1 @@
+"""What `python -m bench` does around the cases: installing, choosing, reporting and drawing."""
