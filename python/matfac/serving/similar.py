@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from matfac.serving.cosine import unit_rows
@@ -24,22 +22,24 @@ def most_similar(
         measure = _overlap_cosines(snapshot, side, code)
     if measure is None:
         rows = _unit_factors(snapshot, side)
-        query = rows.take(np.array([code]))
+        query, row = rows, code
     else:
-        rows, query = Side.of_biases(measure), Side.of_biases(np.zeros(1))
+        rows, query, row = Side.of_biases(measure), Side.of_biases(np.zeros(1)), 0
     slot = "similar", side
-    is_reusable = measure is None and filters.min_count == "auto" and filters.allow is None
-    catalog = snapshot.cache.get(slot) if is_reusable else None
-    if catalog is None:
+    is_reusable = measure is None and filters.allow is None
+    min_count, catalog = snapshot.cache.get(slot, (None, None))
+    if not is_reusable or min_count != filters.min_count:
         members = filters.members(index, counts, distrusts_rare=side == "item")
         catalog = build_catalog(rows, members, query, n_threads)
         if is_reusable:
-            snapshot.cache[slot] = catalog
-    request = filters.apply(Request(query, np.zeros(1, np.int32)), None, index, counts)
-    blocked: Any = [] if request.blocked_for_all is None else request.blocked_for_all
-    request = request._replace(blocked_for_all=np.append(blocked, code).astype(np.int32))
+            snapshot.cache[slot] = filters.min_count, catalog
+    request = filters.apply(Request(query, np.array([row], np.int32)), None, index, counts)
+    blocked = np.array([code], np.int32)
+    if request.blocked_for_all is not None:
+        blocked = np.concatenate([request.blocked_for_all, blocked])
+    request = request._replace(blocked_for_all=blocked)
     codes, scores = search(catalog, [request], 1, min(n, len(index)), 1)
-    return Lists(codes, scores.clip(-1, 1) if measure is None else scores)
+    return Lists(codes, np.minimum(np.maximum(scores, -1), 1) if measure is None else scores)
 
 
 def _unit_factors(snapshot: Snapshot, side: str) -> Side:
