@@ -16,6 +16,7 @@ void def_read_numbers(py::module_& module) {
 const Register files([](py::module_& module) {
   module.attr("SPARE_ENDS") = kSpareEnds;
   def(module, "find_field_ends", &find_field_ends);
+  def(module, "remove_quotes", &remove_quotes);
   def_read_numbers<int32_t, int64_t, float, double>(module);
   def(module, "read_text", &read_text);
   py::class_<Spellings>(module, "Spellings", py::module_local())

@@ -37,6 +37,15 @@ inline bool append_digits(const uint8_t* at, const uint8_t* last, const uint8_t*
   return true;
 }
 
+// `room` bytes may be read from `from` and written to `to`, of which only `length` matter.
+inline void copy_field(const uint8_t* from, Index length, Index room, uint8_t* to) {
+  if (length <= 16 && room >= 16) {
+    std::memcpy(to, from, 16);  // a fixed length needs no call
+  } else {
+    std::memcpy(to, from, length);
+  }
+}
+
 // The fields of one column.
 struct Fields {
   Span<const uint8_t> text;
@@ -121,6 +130,22 @@ Index find_field_ends(Span<const uint8_t> text, uint8_t separator, Index width, 
   return is_plain ? rows : -1;
 }
 
+Index remove_quotes(Span<const uint8_t> text, Span<int32_t> ends, Span<uint8_t> bare) {
+  require(bare.size >= text.size, "there is no room for the text");
+  Index first = 0, size = 0;
+  for (int32_t& end : ends) {
+    const Index last = end;
+    if (last < first || last >= text.size) return -1;
+    const bool is_quoted = last - first >= 2 && text[first] == '"' && text[last - 1] == '"';
+    const Index from = first + is_quoted, length = last - from - is_quoted;
+    copy_field(text.data + from, length, text.size - from, bare.data + size);
+    end = static_cast<int32_t>(size += length);
+    bare[size++] = text[last];
+    first = last + 1;
+  }
+  return std::memchr(bare.data, '"', size) ? -1 : size;
+}
+
 bool read_numbers(Span<const uint8_t> text, Dense<const int32_t> ends, Index column,
                   Span<int32_t> numbers) {
   return read_short<false>(fields_of(text, ends, column, numbers.size), numbers.data,
@@ -182,11 +207,8 @@ bool read_text(Span<const uint8_t> text, Dense<const int32_t> ends, Index column
   const auto read = [=](Index row, auto at, auto last) mutable {
     const Index length = last - at;
     if (*at == ' ' || size + length > characters.size) return false;
-    if (length <= 16 && text.end() - at >= 16 && size + 16 <= characters.size) {
-      std::memcpy(characters.data + size, at, 16);  // a fixed length needs no call
-    } else {
-      std::memcpy(characters.data + size, at, length);
-    }
+    const Index room = std::min<Index>(text.end() - at, characters.size - size);
+    copy_field(at, length, room, characters.data + size);
     offsets[row + 1] = size += length;
     return true;
   };

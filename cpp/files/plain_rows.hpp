@@ -1,4 +1,4 @@
-// The fast path for delimited text without quotes: find where every field ends, then convert whole
+// The fast path for delimited text: find where every field ends, then convert whole
 // columns, in which no row has to wait for the one before it.
 #pragma once
 
@@ -12,6 +12,10 @@ namespace matfac {
 constexpr Index kSpareEnds = 64;
 Index find_field_ends(Span<const uint8_t> text, uint8_t separator, Index width, bool has_returns,
                       Span<int32_t> ends);
+
+// Copies the text to `bare` without the quotes around whole fields, moves `ends` to match, and
+// returns the new size; or -1 if there is any other quote. `bare` needs as much room as the text.
+Index remove_quotes(Span<const uint8_t> text, Span<int32_t> ends, Span<uint8_t> bare);
 
 // Below, `ends` has one row for each row of the text, and false means that some field is not plain.
 

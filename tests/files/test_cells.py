@@ -184,3 +184,13 @@ def test_parquet_errors_give_the_row(tmp_path, small_batches):
     pd.DataFrame({"user": users, "item": 1}).to_parquet(tmp_path / "events.parquet")
     with pytest.raises(ValueError, match="row 121: the user id is empty"):
         mf.read_interactions(tmp_path / "events.parquet")
+
+
+def test_the_plain_path_takes_only_quotes_that_enclose_whole_fields():
+    long = "x" * 40
+    text = f'"12","a",3\r\n7,"{long}","4.5"\r\n'.encode()
+    columns = split_plain(text, ",", 3, {0: INTEGERS, 1: (), 2: DECIMALS}, quotes=True)
+    assert [column.to_pylist() for column in columns] == [[12, 7], ["a", long], [3, 4.5]]
+    assert split_plain(b'"1",2\n', ",", 2, {0: INTEGERS})[0].to_pylist() == ['"1"']
+    for text in [b'"1,2"\n', b'","\n', b'1,"a""b"\n', b'1,a"b\n', b'1,"a\n2,b"\n', b'"",2\n']:
+        assert split_plain(text, ",", 2, {0: INTEGERS}, quotes=True) is None

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from matfac.data.arrow import text_array
@@ -85,7 +86,7 @@ class DelimitedText(Source):
                 file.readline()
             while data := _whole_lines(file, size):
                 pieces = [data.removeprefix(codecs.BOM_UTF8)]
-                is_open = self.head.dialect.quotes and b'"' in data and data.count(b'"') % 2 == 1
+                is_open = self.head.dialect.quotes and _has_odd_quotes(data)
                 while is_open and len(pieces) < 100_000 and (line := _as_bytes(file.readline())):
                     pieces.append(line)
                     is_open ^= line.count(b'"') % 2 == 1
@@ -141,6 +142,10 @@ def _whole_lines(file: IO[Any], size: int) -> bytes:
     size += len(file.readline())
     file.seek(start)
     return bytes(file.read(size))
+
+
+def _has_odd_quotes(data: bytes) -> bool:
+    return b'"' in data and bool(np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"')) % 2)
 
 
 def _as_bytes(text: str | bytes) -> bytes:

@@ -78,9 +78,9 @@ class Dialect:
 
     def split_plain(self, data: bytes, width: int, wanted: Conversions) -> list[pa.Array] | None:
         """Return these columns converted, or None if the text has anything unusual."""
-        if (self.quotes and b'"' in data) or self._is_aligned(data) or self.sep in "-.0123456789":
+        if self._is_aligned(data) or self.sep in "-.0123456789":
             return None
-        return split_plain(self._with_delimiter(data), self._delimiter, width, wanted)
+        return split_plain(self._with_delimiter(data), self._delimiter, width, wanted, self.quotes)
 
     def split_regular(
         self, data: bytes, width: int, positions: Sequence[int], keep_empty: bool

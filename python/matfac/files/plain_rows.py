@@ -1,4 +1,4 @@
-"""The core's fast path for text without quotes or padding, which converts fields as it splits."""
+"""The core's fast path for text without padding or escapes, which converts fields as it splits."""
 
 from __future__ import annotations
 
@@ -16,14 +16,22 @@ Conversions = Mapping[int, tuple[type, ...]]
 INTEGERS, DECIMALS = (np.int32, np.int64), (np.float32, np.float64)
 
 
-def split_plain(data: bytes, sep: str, width: int, wanted: Conversions) -> list[pa.Array] | None:
-    """Return the wanted columns, or None if any row is not plain."""
+def split_plain(
+    data: bytes, sep: str, width: int, wanted: Conversions, quotes: bool = False
+) -> list[pa.Array] | None:
+    """Return the wanted columns, or None if any row is not plain. `quotes` may enclose fields."""
     has_returns = data.endswith(b"\r\n")
     width += has_returns
     text, ends = np.frombuffer(data, np.uint8), _scratch(len(data) + core.SPARE_ENDS, np.int32)
     if (n_rows := core.find_field_ends(text, ord(sep), width, has_returns, ends)) < 0:
         return None
-    ends = ends[: n_rows * width].reshape(n_rows, width)
+    ends = ends[: n_rows * width]
+    if quotes and b'"' in data:
+        bare = _scratch(len(text), np.uint8)
+        if (size := core.remove_quotes(text, ends, bare)) < 0:
+            return None
+        text = bare[:size]
+    ends = ends.reshape(n_rows, width)
     columns = [_column(text, ends, at, kinds) for at, kinds in wanted.items()]
     return None if any(column is None for column in columns) else columns
 
