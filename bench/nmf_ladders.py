@@ -32,7 +32,7 @@ def matrix(name: str) -> Any:
     if name == "dense":
         means = rng.gamma(0.5, size=(5000, 30)) @ rng.gamma(0.5, size=(30, 2000))
         return rng.poisson(means).astype(float)
-    from bench.workloads import counts
+    from bench.inputs.workloads import counts
 
     return counts((4000, 3000, 200_000)).astype(float)
 

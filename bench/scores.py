@@ -26,6 +26,12 @@ def implicit_loss(counts: sp.csr_matrix, alpha: float, reg: float, factors: Fact
     return observed + np.sum(user_gram * item_gram) + reg * np.trace(user_gram + item_gram)
 
 
+def with_biases(model: Any) -> Factors:
+    """Return a model's factors, with the item biases as one more."""
+    users = np.column_stack([model.user_factors_, np.ones(len(model.user_ids_), np.float32)])
+    return users, np.column_stack([model.item_factors_, model.item_biases_])
+
+
 def recall(train: sp.csr_matrix, held_out: sp.csr_matrix, factors: Factors) -> float:
     """Return recall@20 by brute force, over about 2,000 users."""
     users = np.flatnonzero(np.diff(held_out.indptr))

@@ -1,7 +1,5 @@
 """ALS beside implicit, irspack and cmfrec: the time to the loss that each reaches in set passes."""
 
-import contextlib
-import io
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,25 +7,20 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from threadpoolctl import threadpool_limits
 
 import matfac as mf
-from bench import inputs, workloads
+from bench import inputs
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, first_to_reach, race
+from bench.inputs import workloads
+from bench.peers.clicks import fit_implicit_als, fit_irspack
+from bench.peers.ratings import fit_cmfrec
+from bench.scores import implicit_loss
 from matfac.runtime.products import sampled
 from matfac.runtime.sparse import Csr
 from tests.reference import als
 
 Factors = tuple[Any, Any]
 ALPHA, REG = 10.0, 1.0
-
-
-def implicit_loss(counts: sp.csr_matrix, factors: Factors) -> float:
-    """Hu, Koren and Volinsky's objective, with linear confidence and plain L2."""
-    scores = sampled(Csr.from_scipy(counts, np.float32), *factors, THREADS).astype(float)
-    user_gram, item_gram = (side.T @ side for side in (f.astype(float) for f in factors))
-    observed = np.sum((1 + ALPHA * counts.data) * (1 - scores) ** 2 - scores**2)
-    return observed + np.sum(user_gram * item_gram) + REG * np.trace(user_gram + item_gram)
 
 
 def our_model(rank: int, passes: int) -> mf.ImplicitALS:
@@ -40,40 +33,19 @@ def fit_ours(counts: sp.csr_matrix, rank: int, passes: int) -> Factors:
     return model.user_factors_, model.item_factors_
 
 
-def fit_implicit(confidences: sp.csr_matrix, rank: int, passes: int) -> Factors:
-    from implicit.cpu.als import AlternatingLeastSquares
-
-    with threadpool_limits(1, "blas"):
-        model = AlternatingLeastSquares(
-            rank, REG, iterations=passes, num_threads=THREADS, random_state=0
-        )
-        model.fit(confidences, show_progress=False)
-    return model.user_factors, model.item_factors
-
-
-def fit_irspack(weights: sp.csr_matrix, rank: int, passes: int) -> Factors:
-    from irspack import IALSRecommender
-
-    objective = {"alpha0": 1.0, "reg": REG, "nu": 0.0, "loss_type": "ORIGINAL"}
-    model = IALSRecommender(weights, rank, **objective, train_epochs=passes, n_threads=THREADS)
-    with contextlib.redirect_stdout(io.StringIO()):  # its progress bar
-        model.learn()
-    return model.get_user_embedding(), model.get_item_embedding()
-
-
 def race_implicit(shape: str, rank: int, passes: int, repeats: int, seed: int = 0) -> Result:
     counts = inputs.counts(shape, seed)
     weights = counts * np.float32(ALPHA)
     confidences = sp.csr_matrix((weights.data + 1, counts.indices, counts.indptr), counts.shape)
     peers = {
-        "irspack": partial(fit_irspack, weights, rank, passes),
-        "implicit": partial(fit_implicit, confidences, rank, passes),
+        "irspack": partial(fit_irspack, weights, rank, passes, REG),
+        "implicit": partial(fit_implicit_als, confidences, rank, passes, REG),
     }
     return race_to_loss(
         f"implicit ALS, {shape} shape, seed {seed}, rank {rank}, peers at {passes} passes",
         partial(fit_ours, counts, rank),
         peers,
-        partial(implicit_loss, counts),
+        partial(implicit_loss, counts, ALPHA, REG),
         repeats,
     )
 
@@ -100,8 +72,6 @@ def race_explicit(
     shape: str, rank: int, passes: int, reg: float, exponent: int, repeats: int
 ) -> Result:
     """Ratings have unit variance, so that both sides minimise one objective."""
-    from cmfrec import CMF
-
     users, items, values = inputs.ratings(shape)
     values = (values - values.mean(dtype=float)).astype(np.float32) / values.std()
     matrix = sp.coo_matrix((values, (users, items)))
@@ -114,9 +84,7 @@ def race_explicit(
         return (model.user_factors_, model.user_biases_), (model.item_factors_, model.item_biases_)
 
     def cmfrec() -> Factors:
-        quick = {"use_float": True, "finalize_chol": False, "precompute_for_predictions": False}
-        model = CMF(rank, reg, scale_lam=bool(exponent), niter=passes, nthreads=THREADS, **quick)
-        model.fit(matrix)
+        model = fit_cmfrec(matrix, rank, passes, reg, exponent)
         return (model.A_, model.user_bias_), (model.B_, model.item_bias_)
 
     def loss(sides: Factors) -> float:
@@ -182,5 +150,8 @@ def small() -> Iterator[Result]:
         REFERENCE: partial(als.implicit_als, *problem, 32, 5),
     }
     yield race(
-        "implicit ALS, 30,000 cells, 5 passes", sides, "loss", partial(implicit_loss, counts)
+        "implicit ALS, 30,000 cells, 5 passes",
+        sides,
+        "loss",
+        partial(implicit_loss, counts, ALPHA, REG),
     )

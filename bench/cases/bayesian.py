@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 import matfac as mf
-from bench import movielens
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, first_to_reach, race
-from bench.inputs import cached, ratings
+from bench.inputs import cached, movielens, ratings
+from bench.peers.ratings import averaged, fit_myfm
+from bench.scores import rmse
 from tests.reference.gibbs import posterior_mean
 
 TARGET = 0.834
@@ -28,40 +28,8 @@ def ours(model: Any, train: pd.DataFrame, test: pd.DataFrame, **features: Any) -
 def myfm_draws(
     train: pd.DataFrame, test: pd.DataFrame, rank: int, implicit: bool, sweeps: int
 ) -> np.ndarray:
-    """Return the test predictions of each sweep."""
-    import myfm
-
     shape = [max(train[side].max(), test[side].max()) + 1 for side in ("user", "item")]
-    rated = sp.csr_matrix((np.ones(len(train)), (train.user, train.item)), shape)
-    designs, groups = {}, []
-    for side, sets in [("user", rated), ("item", rated.T.tocsr())]:
-        scaled = sp.diags(np.diff(sets.indptr).clip(1) ** -0.5) @ sets
-        parts = [sp.identity(sets.shape[0]), *([scaled] if implicit else [])]
-        designs[side] = sp.hstack(parts, "csr")
-        groups += [part.shape[1] for part in parts]
-
-    def inputs(events: pd.DataFrame) -> tuple[Any, list[Any]]:
-        codes = {side: events[side].to_numpy() for side in designs}
-        if implicit:
-            blocks = [myfm.RelationBlock(codes[side], designs[side]) for side in designs]
-            return sp.csr_matrix((len(events), 0)), blocks
-        return sp.hstack([designs[side][codes[side]] for side in designs], "csr"), []
-
-    (matrix, blocks), held_out = inputs(train), inputs(test)
-    model = myfm.MyFMRegressor(rank).fit(
-        matrix,
-        train.rating.to_numpy(float),
-        blocks,
-        n_iter=sweeps,
-        n_kept_samples=sweeps,
-        group_shapes=groups,
-        callback=lambda *_: (False, None),
-    )
-    return np.array([draw.predict_score(*held_out) for draw in model.predictor_.samples])
-
-
-def averaged(draws: np.ndarray) -> np.ndarray:
-    return draws[len(draws) // 5 :].mean(axis=0).clip(1, 5)
+    return fit_myfm(train, rank, implicit, sweeps, shape)(test.user, test.item)
 
 
 def myfm_sweeps(split: movielens.Split, rank: int, implicit: bool) -> int:
@@ -70,7 +38,7 @@ def myfm_sweeps(split: movielens.Split, rank: int, implicit: bool) -> int:
     def search() -> tuple[np.ndarray]:
         draws = myfm_draws(*split, rank, implicit, LADDER[-1] // (1 + implicit))
         sweeps = first_to_reach(
-            TARGET, LADDER, lambda n: movielens.rmse(averaged(draws[:n]), split[1])
+            TARGET, LADDER, lambda n: rmse(averaged(draws[:n]).clip(1, 5), split[1])
         )
         return (np.array(sweeps or 0),)
 
@@ -80,29 +48,28 @@ def myfm_sweeps(split: movielens.Split, rank: int, implicit: bool) -> int:
 @case("bayesian-to-target")
 def time_to_target() -> Iterator[Result]:
     split = movielens.ml_1m()
-    score = partial(movielens.rmse, test=split[1])
+    score = partial(rmse, test=split[1])
 
     def run(sweeps: int) -> np.ndarray:
         return ours(mf.BayesianMF(30, max_iter=sweeps), *split)
 
     sweeps = first_to_reach(TARGET, LADDER, lambda n: score(run(n))) or LADDER[-1]
-    result = race(f"RMSE {TARGET} on ml-1m", {OURS: partial(run, sweeps)}, "RMSE", score)
     peers = {
-        f"myFM {setting}, {n} sweeps": lambda s=setting, n=n: averaged(myfm_draws(*split, *s, n))
+        f"myFM {setting}, {n} sweeps": lambda s=setting, n=n: averaged(
+            myfm_draws(*split, *s, n)
+        ).clip(1, 5)
         for setting in MYFM_GRID
         if (n := myfm_sweeps(split, *setting))
     }
-    peer = race("", peers, "RMSE", score, repeats=1)
-    result.seconds |= peer.seconds
-    result.quality |= peer.quality
-    result.note = f"matfac at rank 30 with {sweeps} sweeps; myFM (rank, implicit sets) ran once"
-    yield result
+    note = f"matfac at rank 30 with {sweeps} sweeps; myFM at (rank, implicit sets)"
+    sides = {OURS: partial(run, sweeps), **peers}
+    yield race(f"RMSE {TARGET} on ml-1m", sides, "RMSE", score, note=note, patience=5)
 
 
 @case("bayesian-ml-1m")
 def on_ml_1m() -> Iterator[Result]:
     train, test = movielens.ml_1m()
-    score = partial(movielens.rmse, test=test)
+    score = partial(rmse, test=test)
     for model, repeats in [
         (mf.BayesianMF(), 3),
         (mf.BayesianMF(implicit=False), 1),
@@ -119,7 +86,7 @@ def large() -> Iterator[Result]:
     users, items, values = ratings("ml10m")
     events = pd.DataFrame({"user": users, "item": items, "rating": values})
     train, test = events[1_000_000:], events[:1_000_000]
-    score = partial(movielens.rmse, test=test)
+    score = partial(rmse, test=test)
     for model in [mf.BayesianMF(max_iter=40), mf.KNN()]:
         sides = {OURS: partial(ours, model, train, test)}
         yield race(f"{model} on the ml10m shape", sides, "RMSE", score, repeats=1)
@@ -128,7 +95,7 @@ def large() -> Iterator[Result]:
 @case("bayesian-ml-100k")
 def on_ml_100k() -> Iterator[Result]:
     train, test = movielens.ml_100k()
-    score = partial(movielens.rmse, test=test)
+    score = partial(rmse, test=test)
     real, noise = movielens.features_100k(), movielens.noise_features_100k()
     for model, name, features in [
         (mf.BayesianMF(implicit=False, time_effects=False), "no", {}),
@@ -147,7 +114,7 @@ def on_ml_100k() -> Iterator[Result]:
     quality = {"Baseline": movielens.cold_baseline_rmse(train, test)}
     for model in [mf.RLFM(), mf.RLFM(time_effects=False), mf.BayesianMF()]:
         name = repr(model)
-        quality[name] = movielens.rmse(ours(model, train, test, **real), test)
+        quality[name] = rmse(ours(model, train, test, **real), test)
     yield Result("ml-100k with a fifth of the items held out whole", metric="RMSE", quality=quality)
 
 
@@ -160,5 +127,5 @@ def small() -> Iterator[Result]:
         OURS: partial(ours, mf.BayesianMF(10, implicit=False, max_iter=40), train, test),
         REFERENCE: lambda: posterior_mean(matrix, 10, 40)[test.user, test.item].clip(0.5, 5),
     }
-    score = partial(movielens.rmse, test=test)
+    score = partial(rmse, test=test)
     yield race("40 sweeps at rank 10 over 15,000 generated ratings", sides, "RMSE", score)

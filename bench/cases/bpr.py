@@ -10,39 +10,15 @@ import scipy.sparse as sp
 import matfac as mf
 from bench import inputs
 from bench.harness import OURS, THREADS, Result, case, first_to_reach, race, remembered
-
-Factors = tuple[np.ndarray, np.ndarray]
+from bench.peers.clicks import fit_implicit_bpr
+from bench.scores import Factors, recall, with_biases
 
 LADDER = 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 70, 100
 IMPLICIT_SETTINGS = (0.01, 0.01), (0.05, 0.01), (0.05, 0.002)  # step and penalty
 
 
 def fit_ours(train: sp.csr_matrix, passes: int) -> Factors:
-    model = mf.BPR(64, max_iter=passes, n_threads=THREADS).fit(train)
-    users = np.column_stack([model.user_factors_, np.ones(train.shape[0], np.float32)])
-    return users, np.column_stack([model.item_factors_, model.item_biases_])
-
-
-def fit_implicit(train: sp.csr_matrix, setting: tuple[float, float], passes: int) -> Factors:
-    from implicit.cpu.bpr import BayesianPersonalizedRanking
-
-    model = BayesianPersonalizedRanking(
-        64, *setting, iterations=passes, num_threads=THREADS, random_state=0
-    )
-    model.fit(train, show_progress=False)
-    return model.user_factors, model.item_factors
-
-
-def recall(train: sp.csr_matrix, held_out: sp.csr_matrix, factors: Factors) -> float:
-    """Return recall@20 by brute force, over about 2,000 users."""
-    users = np.flatnonzero(np.diff(held_out.indptr))
-    users = users[:: len(users) // 2000 + 1]
-    scores = factors[0][users] @ factors[1].T
-    scores[train[users].nonzero()] = -np.inf
-    top = np.argpartition(scores, -20, axis=1)[:, -20:]
-    truth = held_out[users]
-    hits = truth[np.arange(len(users))[:, None], top].sum(axis=1)
-    return float(np.mean(hits / truth.sum(axis=1)))
+    return with_biases(mf.BPR(64, max_iter=passes, n_threads=THREADS).fit(train))
 
 
 def time_to_recall(name: str) -> Result:
@@ -57,7 +33,7 @@ def time_to_recall(name: str) -> Result:
 
     def theirs(setting: Any, passes: int) -> float:
         key = f"implicit-bpr-{name}-{setting}-{passes}"
-        return remembered(key, lambda: -score(fit_implicit(train, setting, passes)))
+        return remembered(key, lambda: -score(fit_implicit_bpr(train, 64, setting, passes)))
 
     setting = min(IMPLICIT_SETTINGS, key=lambda setting: theirs(setting, LADDER[-1]))
     target = 0.99 * theirs(setting, LADDER[-1])
@@ -65,7 +41,7 @@ def time_to_recall(name: str) -> Result:
     our_passes = first_to_reach(target, LADDER, lambda n: -score(fit_ours(train, n)))
     sides = {
         OURS: lambda: fit_ours(train, our_passes),
-        "implicit": lambda: fit_implicit(train, setting, their_passes),
+        "implicit": lambda: fit_implicit_bpr(train, 64, setting, their_passes),
     }
     note = f"{our_passes} passes against {their_passes} at step and penalty {setting}"
     job = f"BPR, time to implicit's best recall, {name}"

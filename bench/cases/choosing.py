@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 import matfac as mf
-from bench import movielens
 from bench.harness import OURS, THREADS, Result, case, race
-from bench.inputs import data_path
+from bench.inputs import data_path, movielens
 from matfac.recommenders.choice import RECOMMENDERS
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 import matfac as mf
-from bench import inputs, workloads
+from bench import inputs
 from bench.harness import THREADS, Result, case
+from bench.inputs import workloads
 from matfac.data.history import History
 from matfac.recommenders.job import Job
 from matfac.runtime.sparse import Csr

@@ -1,9 +1,6 @@
 """Reading ratings from files, and the commands from a file to every user's top ten."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,9 +13,10 @@ import pyarrow.parquet as pq
 import matfac as mf
 from bench import inputs
 from bench.harness import OURS, THREADS, Result, case, race
+from bench.memory import Child, run_matfac, run_python
 from matfac.storage.atomic import atomic_path
 
-SCRIPT = Path(__file__).parents[1] / "implicit_script.py"
+SCRIPT = Path(__file__).parents[1] / "peers" / "implicit_script.py"
 
 
 def ratings_file(shape: str, ending: str, text_ids: bool = False) -> Path:
@@ -78,25 +76,21 @@ def _plays() -> tuple[Path, pd.DataFrame]:
     return path, plays.take(order[:100_000]).to_pandas()
 
 
-def _run(*arguments: object) -> bytes:
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-
-
 @case("commands")
 def commands() -> Iterator[Result]:
     (source, held_out), rank, passes = _plays(), 64, 15
     with tempfile.TemporaryDirectory() as folder:
         model, top = Path(folder, "model.npz"), Path(folder, "top.parquet")
 
-        def ours() -> None:
+        def ours() -> Child:
             settings = ["--rank", rank, "--max-iter", passes, "--tol", 0, "--threads", THREADS]
             settings += ["--reg", 0.01, "--set", "reg_exponent=0", "--set", "alpha=1"]  # its loss
-            _run("-m", "matfac", "train", source, "-o", model, *settings)
-            _run("-m", "matfac", "recommend", model, "-n", 10, "-o", top, "--threads", THREADS)
+            trained = run_matfac("train", source, "-o", model, *settings)
+            listed = run_matfac("recommend", model, "-n", 10, "-o", top, "--threads", THREADS)
+            return max(trained, listed, key=lambda child: child.megabytes)
 
-        def script() -> None:
-            _run(SCRIPT, source, model, top, rank, passes, THREADS)
+        def script() -> Child:
+            return run_python(SCRIPT.read_text(), source, model, top, rank, passes, THREADS)
 
         yield race(
             f"CSV to a model and every top-10 in Parquet, rank {rank}, {passes} passes",
@@ -112,21 +106,10 @@ def commands() -> Iterator[Result]:
 def train_memory() -> Iterator[Result]:
     source = ratings_file("netflix", ".parquet")
     with tempfile.TemporaryDirectory() as folder:
-        # The child reports its own peak, since the system's figure for it would include ours.
-        report = "print(Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
-        program = (
-            "import atexit; from pathlib import Path; from matfac.cli.app import main;"
-            f" atexit.register(lambda: {report}); main()"
-        )
-        start = time.perf_counter()
-        kilobytes = _run("-c", program, "train", source, "-o", Path(folder, "m")).split()[-1]
-        yield Result(
-            "matfac train on 100M ratings in Parquet",
-            seconds={OURS: time.perf_counter() - start},
-            megabytes={OURS: int(kilobytes) * 1024 / 1e6},
-        )
+        sides = {OURS: lambda: run_matfac("train", source, "-o", Path(folder, "m"))}
+        yield race("matfac train on 100M ratings in Parquet", sides, repeats=1)
 
 
 @case("help", quick=True)
 def help_text() -> Iterator[Result]:
-    yield race("matfac --help", {OURS: lambda: _run("-m", "matfac", "--help")}, repeats=5)
+    yield race("matfac --help", {OURS: lambda: run_matfac("--help")}, repeats=5)

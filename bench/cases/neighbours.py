@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 import matfac as mf
-from bench import movielens
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, race
+from bench.inputs import movielens
+from bench.peers.ratings import fit_surprise_knn
+from bench.scores import rmse
 from tests.reference.neighbours import averages
 
 
@@ -17,14 +19,7 @@ def ours(train: pd.DataFrame, test: pd.DataFrame, by: str = "item") -> np.ndarra
 
 
 def surprise_knn(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
-    import surprise
-
-    reader = surprise.Reader(rating_scale=(train.rating.min(), train.rating.max()))
-    events = surprise.Dataset.load_from_df(train[["user", "item", "rating"]], reader)
-    options = {"name": "pearson_baseline", "user_based": False}
-    model = surprise.KNNBaseline(sim_options=options, verbose=False)
-    model.fit(events.build_full_trainset())
-    return np.array([model.predict(*pair).est for pair in zip(test.user, test.item, strict=True)])
+    return fit_surprise_knn(train)(test.user, test.item)
 
 
 def numpy_knn(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
@@ -41,13 +36,9 @@ def numpy_knn(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 @case("knn-ml-1m")
 def on_ml_1m() -> Iterator[Result]:
     split = movielens.ml_1m()
-    score = partial(movielens.rmse, test=split[1])
-    result = race("KNN on ml-1m, fit and predict", {OURS: partial(ours, *split)}, "RMSE", score)
-    peer = race("", {"Surprise": partial(surprise_knn, *split)}, "RMSE", score, repeats=1)
-    result.seconds |= peer.seconds
-    result.quality |= peer.quality
-    result.note = "Surprise ran once"
-    yield result
+    score = partial(rmse, test=split[1])
+    sides = {OURS: partial(ours, *split), "Surprise": partial(surprise_knn, *split)}
+    yield race("KNN on ml-1m, fit and predict", sides, "RMSE", score, patience=5)
     yield race('KNN(by="user") on ml-1m', {OURS: partial(ours, *split, "user")}, "RMSE", score)
 
 
@@ -55,7 +46,7 @@ def on_ml_1m() -> Iterator[Result]:
 def on_ml_100k() -> Iterator[Result]:
     split = movielens.ml_100k()
     sides = {OURS: partial(ours, *split), "Surprise": partial(surprise_knn, *split)}
-    score = partial(movielens.rmse, test=split[1])
+    score = partial(rmse, test=split[1])
     yield race("KNN on ml-100k, fit and predict", sides, "RMSE", score)
 
 
@@ -63,5 +54,5 @@ def on_ml_100k() -> Iterator[Result]:
 def small() -> Iterator[Result]:
     split = movielens.generated((1000, 1000, 100_000))
     sides = {OURS: partial(ours, *split), REFERENCE: partial(numpy_knn, *split)}
-    score = partial(movielens.rmse, test=split[1])
+    score = partial(rmse, test=split[1])
     yield race("KNN on 100,000 generated ratings, fit and predict", sides, "RMSE", score)

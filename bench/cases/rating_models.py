@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 import matfac as mf
-from bench import movielens
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, race
-from bench.inputs import cached, ratings
+from bench.inputs import cached, movielens, ratings
+from bench.scores import rmse
 from tests.reference.rating_models import train_svdpp
 
 
@@ -43,7 +43,7 @@ def beside_surprise() -> Iterator[Result]:
         sides = {OURS: partial(fit, model, train)}
         result = race(f"{model} on ml-1m", sides, "RMSE", partial(errors, test, "RMSE"))
         result.seconds["Surprise"] = float(seconds)
-        result.quality["Surprise"] = movielens.rmse(predictions, test)
+        result.quality["Surprise"] = rmse(predictions, test)
         result.note = "Surprise ran once, and its figure is CPU time on its single thread"
         yield result
 
@@ -76,5 +76,5 @@ def small() -> Iterator[Result]:
         OURS: lambda: fit(mf.SVDpp(16), train).predict(test.user, test.item),
         REFERENCE: lambda: train_svdpp(*columns, 16, 20)[test.user, test.item].clip(0.5, 5),
     }
-    score = partial(movielens.rmse, test=test)
+    score = partial(rmse, test=test)
     yield race("SVD++, 20 passes at rank 16 over 45,000 generated ratings", sides, "RMSE", score)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas  # noqa: F401  (imported ahead, so that no side is timed importing it)
 import scipy.sparse as sp
-from threadpoolctl import threadpool_limits
 
 import matfac as mf
-from bench import inputs, workloads
+from bench import inputs
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, race
+from bench.inputs import workloads
+from bench.peers.clicks import implicit_sides, implicit_with
+from bench.scores import with_biases
 from tests.reference.ranking import top_n
 
 N = 10
@@ -44,28 +46,13 @@ class Trained:
 
 
 def _train(label: str, model: Any, matrix: Any) -> Trained:
-    cells = matrix.tocoo()
-    is_test = np.random.default_rng(0).random(cells.nnz) < 0.1
-    seen, held_out = (
-        sp.csr_matrix((cells.data[mask], (cells.row[mask], cells.col[mask])), cells.shape)
-        for mask in (~is_test, is_test)
-    )
+    seen, held_out = workloads.hold_out(matrix)
     model.set_params(n_threads=THREADS).fit(seen)
     users, items = np.array(model.user_factors_), np.array(model.item_factors_)
     if model.item_biases_.any():
-        users = np.column_stack([users, np.ones(len(users), np.float32)])
-        items = np.column_stack([items, model.item_biases_])
+        users, items = with_biases(model)
     test = mf.Interactions.from_sparse(held_out)
-    return Trained(label, model, test, users, items, seen, held_out.sign())
-
-
-def _implicit(trained: Trained) -> Any:
-    from implicit.cpu.als import AlternatingLeastSquares
-
-    with threadpool_limits(1, "blas"):
-        peer = AlternatingLeastSquares(trained.users.shape[1], num_threads=THREADS)
-    peer.user_factors, peer.item_factors = trained.users, trained.items
-    return peer
+    return Trained(label, model, test, users, items, seen, held_out)
 
 
 def _irspack(trained: Trained) -> Any:
@@ -79,16 +66,6 @@ def _irspack(trained: Trained) -> Any:
     return peer
 
 
-def _implicit_sides(run: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
-    """implicit asks for one BLAS thread, but its scoring can gain from more."""
-
-    def on_one_blas_thread() -> Any:
-        with threadpool_limits(1, "blas"):
-            return run()
-
-    return {"implicit": run, "implicit, one BLAS thread": on_one_blas_thread}
-
-
 def _our_lists(trained: Trained) -> Callable[[], np.ndarray]:
     return lambda: np.reshape(trained.cold().recommend_batch(n=N, min_count=0)["item"], (-1, N))
 
@@ -98,7 +75,7 @@ def _all_lists(trained: Trained, repeats: int) -> Result:
     from irspack.utils.id_mapping import retrieve_recommend_from_score
 
     implicit_model, irspack_model, n_users = (
-        _implicit(trained),
+        implicit_with(trained.users, trained.items),
         _irspack(trained),
         len(trained.users),
     )
@@ -119,7 +96,7 @@ def _all_lists(trained: Trained, repeats: int) -> Result:
         index.add(trained.items)
         return index.search(trained.users, N)[1]
 
-    sides = {OURS: _our_lists(trained), **_implicit_sides(by_implicit), "irspack": by_irspack}
+    sides = {OURS: _our_lists(trained), **implicit_sides(by_implicit), "irspack": by_irspack}
     sides["Faiss (keeps seen items)"] = by_faiss
     job = f"top-10 for every user, {trained.label}"
     return race(job, sides, "mean score", trained.mean_score, repeats)
@@ -129,11 +106,11 @@ def _evaluation(trained: Trained, repeats: int) -> Result:
     from implicit.evaluation import ranking_metrics_at_k
     from irspack import Evaluator
 
-    implicit_model, irspack_model = _implicit(trained), _irspack(trained)
+    implicit_model, irspack_model = implicit_with(trained.users, trained.items), _irspack(trained)
     metrics = [f"{name}@{N}" for name in ("precision", "recall", "map", "ndcg")]
     sides = {
         OURS: lambda: mf.evaluate(trained.cold(), trained.test, metrics)[f"ndcg@{N}"],
-        **_implicit_sides(
+        **implicit_sides(
             lambda: ranking_metrics_at_k(
                 implicit_model, trained.seen, trained.held_out, N, False, THREADS
             )["ndcg"]
@@ -146,12 +123,12 @@ def _evaluation(trained: Trained, repeats: int) -> Result:
 
 
 def _single_calls(trained: Trained) -> Result:
-    peer, users = _implicit(trained), range(_SINGLE_CALLS)
+    peer, users = implicit_with(trained.users, trained.items), range(_SINGLE_CALLS)
     rows = [trained.seen[user] for user in users]
     trained.model.recommend(0, N, min_count=0)
     sides = {
         OURS: lambda: np.array([trained.model.recommend(u, N, min_count=0)[0] for u in users]),
-        **_implicit_sides(lambda: np.array([peer.recommend(u, rows[u], N)[0] for u in users])),
+        **implicit_sides(lambda: np.array([peer.recommend(u, rows[u], N)[0] for u in users])),
     }
     job = f"{_SINGLE_CALLS:,} recommend calls, {trained.label}"
     return race(job, sides, "mean score", trained.mean_score)

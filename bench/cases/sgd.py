@@ -1,16 +1,13 @@
 """DSGD beside LIBMF."""
 
-import contextlib
 import functools
-import io
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 import matfac as mf
-from bench import inputs, workloads
+from bench import inputs
 from bench.harness import (
     OURS,
     REFERENCE,
@@ -22,25 +19,12 @@ from bench.harness import (
     race,
     remembered,
 )
+from bench.inputs import workloads
+from bench.peers.ratings import Predictor, Ratings, fit_libmf
 from tests.reference.sgd import minibatch_sgd
-
-Ratings = tuple[np.ndarray, ...]
-Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 LADDER = 1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 25, 30, 40
 LIBMF_PENALTIES = 0.035, 0.05, 0.065
-
-
-def fit_libmf(train: Ratings, rank: int, passes: int, penalty: float) -> Predictor:
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        from libmf import mf as libmf
-
-    penalties = {"lambda_p1": 0, "lambda_q1": 0, "lambda_p2": penalty, "lambda_q2": penalty}
-    model = libmf.MF(
-        k=rank, nr_iters=passes, nr_threads=THREADS, nr_bins=20, quiet=True, **penalties
-    )
-    model.fit(np.stack(train, axis=1, dtype=np.float32, casting="unsafe"))
-    return lambda users, items: model.predict(np.asfortranarray(np.stack([users, items], axis=1)))
 
 
 def fit_ours(train: Ratings, rank: int = 64, passes: int | None = None) -> Predictor:

@@ -13,9 +13,10 @@ from sklearn import decomposition
 from threadpoolctl import threadpool_limits
 
 import matfac as mf
-from bench import spectral_inputs as inputs
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, race
 from bench.inputs import cached, counts, data_path
+from bench.inputs import spectral as inputs
+from bench.scores import worst_error
 from tests.reference import spectral as reference
 
 ACCURACY = 1e-4
@@ -50,10 +51,6 @@ def at_equal_quality(
                 sides[name] = partial(run, ladder[rung])
             notes.append(f"{name}: {ladder[rung] if rung >= 0 else 'never reaches the target'}")
         return race(job, sides, metric, error, repeats, "; ".join(notes))
-
-
-def worst_error(truth: np.ndarray) -> Callable[[np.ndarray], float]:
-    return lambda values: float(np.abs(np.sort(values)[::-1] / truth[: len(values)] - 1).max())
 
 
 def svds(matrix: Any, rank: int, solver: str, tol: float) -> np.ndarray:

@@ -7,9 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.harness import THREADS
+from bench.scores import Factors
 from matfac.runtime.threads import blas_threads
-
-Factors = tuple[np.ndarray, np.ndarray]
 
 
 def fit_implicit_als(confidences: sp.csr_matrix, rank: int, passes: int, reg: float) -> Factors:

@@ -46,17 +46,16 @@ def draw_headline(path: Path) -> None:
 
     chart = json.loads(HEADLINE.read_text("utf-8"))
     jobs = chart["jobs"][::-1]
-    ratios = [job["peer_seconds"] / job["seconds"] for job in jobs]
+    ratios = [job["ratio"] for job in jobs]
     figure = Figure((8.4, 1.1 + 0.33 * len(jobs)), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlim=(1, 6 * max(ratios)))
-    labels = [f"{job['job']}, {job['data']}" for job in jobs]
+    axes = figure.add_subplot(xscale="log", xlim=(1, 9 * max(ratios)))
+    labels = [job["job"] for job in jobs]
     axes.barh(labels, [ratio - 1 for ratio in ratios], 0.68, left=1, color=_BLUE)
     for row, (job, ratio) in enumerate(zip(jobs, ratios, strict=True)):
-        shown = f"{ratio:.1f}×" if ratio < 20 else f"{ratio:.0f}×"
         place = {"va": "center", "textcoords": "offset points"}
-        bold = axes.annotate(shown, (ratio, row), (4, 0), weight="bold", **place)
+        bold = axes.annotate(f"{ratio}×", (ratio, row), (4, 0), weight="bold", **place)
         axes.annotate(job["peer"], (1, 0.5), (5, 0), xycoords=bold, color=_GREY, size=9, **place)
-    ticks = [tick for tick in (1, 3, 10, 30, 100, 300) if tick < 3 * max(ratios)]
+    ticks = [tick for tick in (1, 3, 10, 30, 100, 300, 1000) if tick < 3 * max(ratios)]
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
     axes.minorticks_off()
     axes.tick_params(length=0)

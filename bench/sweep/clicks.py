@@ -13,16 +13,11 @@ from sklearn.decomposition import NMF
 import matfac as mf
 from bench.harness import OURS, REFERENCE, THREADS
 from bench.peers import clicks as peers
-from bench.scores import Factors, implicit_loss, recall
+from bench.scores import Factors, implicit_loss, recall, with_biases
 from bench.sweep import data
 from bench.sweep.grid import Contest, Point, sweep
 
 ALPHA, REG = 10.0, 1.0
-
-
-def with_biases(model: Any) -> Factors:
-    users = np.column_stack([model.user_factors_, np.ones(len(model.user_ids_), np.float32)])
-    return users, np.column_stack([model.item_factors_, model.item_biases_])
 
 
 def implicit_als(point: Point) -> Contest:

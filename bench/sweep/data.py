@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from bench import workloads
-from bench.inputs import cached
+from bench.inputs import cached, workloads
 from bench.sweep.grid import Point
 
 # What a shape multiplies the rows and the columns by, and how far it lengthens the tails.

@@ -11,8 +11,8 @@ from sklearn import cluster, decomposition
 
 import matfac as mf
 from bench.harness import OURS, REFERENCE, THREADS
+from bench.inputs.spectral import mixture
 from bench.scores import nmf_loss, worst_error
-from bench.spectral_inputs import mixture
 from bench.sweep import data
 from bench.sweep.grid import Contest, Point, sweep
 from tests.reference import spectral as reference

@@ -4,7 +4,7 @@ import pytest
 import scipy.stats
 
 import matfac as mf
-from bench import movielens
+from bench.inputs import movielens
 from tests.reference.gibbs import posterior_mean
 
 DAY = 86_400

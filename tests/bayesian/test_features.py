@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import matfac as mf
-from bench import movielens
+from bench.inputs import movielens
 from matfac.data.features import FeatureEncoder
 
 GENRES = np.array(["jazz", "folk", "rock", "soul"])

@@ -1,12 +1,13 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from bench.harness import OURS, REFERENCE, Result, race
-from bench.runner import environment, report
+from bench.runner import environment, plots, report
 
 ROOT = Path(__file__).parents[2]
 
@@ -77,3 +78,11 @@ def test_openblas_is_left_to_choose_its_kernels(monkeypatch):
     environment.prepare(3, "v3")
     assert not {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"} & os.environ.keys()
     assert (os.environ["OMP_NUM_THREADS"], os.environ["MATFAC_ISA"]) == ("3", "v3")
+
+
+def test_the_headline_shows_only_ratios_that_the_pages_report(tmp_path):
+    for job in json.loads(plots.HEADLINE.read_text("utf-8"))["jobs"]:
+        page = (ROOT / f"docs/benchmarks/{job['page']}.md").read_text("utf-8")
+        assert str(job["ratio"]) in re.findall(r"\d+(?:\.\d+)?", page), job
+    plots.draw_headline(tmp_path / "headline.png")
+    assert (tmp_path / "headline.png").read_bytes().startswith(b"\x89PNG")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matfac as mf
-from bench import movielens
+from bench.inputs import movielens
 from matfac.runtime.sparse import Csr
 from matfac.solvers.neighbours import nearest_neighbours
 from tests.reference import neighbours as reference

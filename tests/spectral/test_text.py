@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import matfac as mf
-from bench import spectral_inputs
+from bench.inputs import spectral as spectral_inputs
 from matfac.text import contexts
 from tests.reference.spectral import ppmi
 

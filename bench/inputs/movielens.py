@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import matfac as mf
-from bench import workloads
-from bench.inputs import data_path
+from bench.inputs import data_path, workloads
+from bench.scores import rmse
 
 Split = tuple[pd.DataFrame, pd.DataFrame]
 
@@ -71,7 +71,3 @@ def cold_baseline_rmse(train: pd.DataFrame, test: pd.DataFrame) -> float:
     """Score `Baseline` on unknown items, beside one known pair so that it accepts the batch."""
     pairs = pd.concat([train[:1], test])
     return rmse(mf.Baseline().fit(train).predict(pairs.user, pairs.item)[1:], test)
-
-
-def rmse(predictions: np.ndarray, test: pd.DataFrame) -> float:
-    return float(np.sqrt(np.mean((predictions - test.rating.to_numpy()) ** 2)))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from bench import workloads
+from bench.inputs import workloads
 
 
 class MissingDataError(Exception):
