@@ -19,6 +19,12 @@ PEER_GRID = {
 }
 
 
+def peer_grid(rank: int, beta_loss: str) -> list[tuple[str, str]]:
+    """For KL at rank 100 a ladder takes minutes, and the random start, 1 to 2% behind at ranks 10
+    and 32, is left out."""
+    return PEER_GRID[beta_loss][: 1 if rank >= 100 and beta_loss != "frobenius" else None]
+
+
 @functools.cache
 def matrix(name: str) -> Any:
     """Return a float64 input: "news", "faces", or the generated "dense" or "counts"."""

@@ -66,7 +66,7 @@ def test_single_precision_takes_scikit_learns_steps(planted, beta, layout):
 def test_each_solver_ends_where_no_feasible_direction_descends(
     planted, solver, beta, missing, shuffle, alpha
 ):
-    X = planted(40, 50, level=5)[0]
+    X = planted(40, 50, level=5)[0] + 1
     C = np.random.default_rng(2).random(X.shape) >= missing
     model = mf.NMF(4, solver=solver, beta_loss=beta, init="random", shuffle=shuffle)
     model.set_params(alpha_W=alpha, l1_ratio=0.5, max_iter=1500, tol=1e-11)
@@ -77,6 +77,16 @@ def test_each_solver_ends_where_no_feasible_direction_descends(
         assert np.abs(np.minimum(own / own.mean(), slope)).max() < 0.02
     error = np.sqrt(2 * reference.divergence(X, W @ H, beta, C))
     assert model.reconstruction_err_ == pytest.approx(error, rel=1e-6)
+
+
+@pytest.mark.parametrize("beta", [2, 1, 0.5])
+@pytest.mark.parametrize("level", [0.1, 3])
+def test_sparse_and_dense_input_take_the_same_steps(planted, beta, level):
+    X = planted(level=level)[0]
+    dense, sparse = (
+        mf.NMF(5, beta_loss=beta, max_iter=5).fit(data) for data in (X, sp.coo_array(X))
+    )
+    np.testing.assert_allclose(sparse.components_, dense.components_, atol=1e-6)
 
 
 def test_accelerated_hals_is_ahead_of_plain_hals(planted):

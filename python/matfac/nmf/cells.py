@@ -41,6 +41,16 @@ class Cells(Operator):
         return float(values_of(self.matrix).sum()) / max(math.prod(self.shape) - missing, 1)
 
     @functools.cached_property
+    def density(self) -> float:
+        """About the share of cells that are not zero, the same however they are stored."""
+        step = 1 + self.shape[0] // 256
+        if isinstance(self.matrix, Csr):
+            sample: Matrix = self.matrix.take_rows(np.arange(0, self.shape[0], step))
+        else:
+            sample = self.matrix[::step]
+        return np.count_nonzero(values_of(sample)) / math.prod(sample.shape)
+
+    @functools.cached_property
     def transposed(self) -> Cells:
         if isinstance(self.matrix, Csr):
             weights = self.weights

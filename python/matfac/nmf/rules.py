@@ -11,12 +11,8 @@ from typing import Any
 import numpy as np
 
 from matfac.nmf.half import Half
-from matfac.runtime.memory import padded
-from matfac.runtime.products import times, values_of
-
-KNOBS = dict(
-    m0=0.7, grow=1.05, ceil=1.01, cut=1.5, alpha=2, tol=0.01, most=0.9, floor=1e-6, maxs=10
-)
+from matfac.runtime.memory import aligned_zeros, padded
+from matfac.runtime.products import times
 
 
 class Rule(abc.ABC):
@@ -94,13 +90,15 @@ class Hals(Rule):
     """Coordinate descent, repeated while that is cheap beside a product with X (Gillis and
     Glineur 2012), with a momentum that grows until the loss rises (Ang and Gillis 2019)."""
 
+    TOLERANCE = 0.01
+
     def __init__(self, half: Half) -> None:
         super().__init__(half)
         own = self.own
-        own.plain = padded(own.rows)
-        sweeps_per_product = values_of(half.whole.matrix).size / (len(own.rows) * own.rank)
-        self.sweeps = min(1 + math.floor(KNOBS["alpha"] * sweeps_per_product), KNOBS["maxs"])
-        self.momentum, self.ceiling, self.is_restarting = KNOBS["m0"], 1.0, True
+        own.plain = aligned_zeros(own.rows.shape, own.rows.dtype)  # the first pass fills it
+        sweeps_per_product = half.whole.density * len(half.other.rows) / own.rank
+        self.sweeps = min(2 + math.floor(sweeps_per_product / 4), 10)
+        self.momentum, self.ceiling, self.is_restarting = 0.6, 1.0, True
 
     def update(self) -> float:
         return self._descend(*self.half.quadratic())
@@ -108,16 +106,16 @@ class Hals(Rule):
     def _descend(self, linear: np.ndarray, gram: np.ndarray) -> float:
         own, momentum = self.own, 0.0 if self.is_restarting else self.momentum
         return own.kernels.hals(
-            own, linear, gram, self.sweeps, KNOBS["tol"], momentum, own.n_threads
+            own, linear, gram, self.sweeps, self.TOLERANCE, momentum, own.n_threads
         )
 
     def observe(self, has_risen: bool) -> None:
         self.is_restarting = has_risen
         if has_risen:
-            self.momentum, self.ceiling = self.momentum / KNOBS["cut"], self.momentum
+            self.momentum, self.ceiling = self.momentum / 1.5, self.momentum
         else:
-            self.momentum = min(self.momentum * KNOBS["grow"], self.ceiling)
-            self.ceiling = min(self.ceiling * KNOBS["ceil"], 1.0)
+            self.momentum = min(self.momentum * 1.05, self.ceiling)
+            self.ceiling = min(self.ceiling * 1.01, 1.0)
 
 
 class ShuffledHals(Hals):

@@ -73,7 +73,7 @@ class Alternation(Solver):
         return self.H.plain if self.has_risen and self.H.plain is not None else self.H.rows
 
     def converged(self, records: list[Record], tol: float) -> bool:
-        """Compare the range of the last passes' losses with the loss, or with what the fit explains.
+        """Compare the range of the last losses with the loss, or with what the fit explains.
 
         The second is the smaller on text, where most of the squared error stays whatever is done.
         """

@@ -12,7 +12,10 @@ from matfac.runtime.products import values_of
 from matfac.spectral.randomized import randomized_svd
 
 INITS = ("hals", "random", "nndsvd", "nndsvda", "nndsvdar")
-K = dict(passes=10, tau=5, fill=0.1)
+_LEAST_SQUARES_PASSES = 10
+# A column is scaled down by the root of its total plus this many mean totals.
+_COLUMN_DAMPING = 5
+_MOSTLY_ZEROS = 0.2
 
 
 def start(
@@ -64,15 +67,19 @@ def _least_squares(
     """Run a few passes of HALS, which are cheap and find better optima than an SVD leads to.
 
     Below β = 2 large cells count for less, so long rows and heavy columns are first scaled down.
+    Where most cells are zero, as with counts of words, square roots even out the noise as well.
     """
     sizes = [np.ones((size, 1), cells.dtype) for size in cells.shape]
     if beta < 2 and cells.mean > 0:
+        if cells.density < _MOSTLY_ZEROS and not held:
+            roots = np.sqrt(values := values_of(cells.matrix))
+            cells = cells.with_values(np.multiply(roots, values.sum() / roots.sum(), out=roots))
         cells, sizes = _evened(cells)
     factors[1] /= sizes[1]
     W, H = (Factor(rows, rank, cells.n_threads) for rows in factors)
     H.held = held
     solver = Alternation(cells, W, H, 2, "cd")
-    for index in range(K["passes"]):
+    for index in range(_LEAST_SQUARES_PASSES):
         solver.run_pass(index)
     # Penalties want the two factors at one size, and multiplicative updates cannot leave a zero.
     for rows, size in zip(factors, sizes, strict=True):
@@ -84,7 +91,7 @@ def _least_squares(
     for rows, scale in zip(factors, (balance, 1 / balance), strict=True):
         rows *= scale
         means = np.einsum("ij->i", rows)[:, None] / rank
-        rows[:, :rank] += (K["fill"] if beta < 2 else 0.01) * (means + 1e-3 * means.mean())
+        rows[:, :rank] += (0.1 if beta < 2 else 0.01) * (means + 1e-3 * means.mean())
 
 
 def _evened(cells: Cells) -> tuple[Cells, list[np.ndarray]]:
@@ -94,7 +101,7 @@ def _evened(cells: Cells) -> tuple[Cells, list[np.ndarray]]:
     lengths = np.sqrt(cells.with_values(values * values).times(ones[1]))
     masses = cells.transposed_times(ones[0])
     rows = lengths / lengths.mean() + 1e-3
-    columns = np.sqrt((masses / masses.mean() + K["tau"]) / (1 + K["tau"]))
+    columns = np.sqrt((masses / masses.mean() + _COLUMN_DAMPING) / (1 + _COLUMN_DAMPING))
     if sparse := cells.sparse:
         divisors = np.repeat(rows[:, 0], sparse.row_counts()) * columns[:, 0].take(sparse.columns)
     else:

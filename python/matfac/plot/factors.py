@@ -51,7 +51,7 @@ def basis_images(model: Any, shape: Sequence[int], columns: int | None = None) -
 
 
 def topic_words(model: Any, terms: Any = None, n: int = 10, columns: int = 5) -> Any:
-    """Draw the `n` heaviest terms of each topic. `terms` names the features, if the model cannot."""
+    """Draw the `n` heaviest terms of each topic. A plain NMF needs its features' `terms`."""
     components = _fitted(model, "components_")
     if terms is None:
         terms = getattr(model, "terms_", getattr(model, "feature_names_in_", ()))
