@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from matfac.nmf.arrays import factor_zeros
 from matfac.nmf.cells import Cells
 from matfac.nmf.factor import Factor
 from matfac.nmf.half import Half
 from matfac.nmf.row_by_row import RowByRow
 from matfac.nmf.rules import Extrapolated
-from matfac.runtime.memory import aligned_zeros
 
 # A row is done when a step gains this share of what all its steps have gained.
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
@@ -15,7 +15,7 @@ STEP_TOLERANCE, MOST_STEPS = 1e-6, 500
 
 
 def encode(cells: Cells, H: Factor, beta: float, l1: float, l2: float) -> Factor:
-    rows = aligned_zeros((cells.shape[0], H.rows.shape[1]), cells.dtype)
+    rows = factor_zeros(cells.shape[0], H.rank, cells.dtype)
     W = Factor(rows, H.rank, H.n_threads, l1, l2)
     if cells.weights is None or (is_weighted := cells.weighted_rows()).all():
         _solve(Half(cells, W, H, beta))

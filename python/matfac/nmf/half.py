@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matfac.nmf.arrays import factor_zeros
 from matfac.nmf.cells import Cells
 from matfac.nmf.factor import Factor
-from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.products import times
 
 
@@ -106,8 +106,8 @@ class Half:
 
     @functools.cached_property
     def _pull(self) -> np.ndarray:
-        return aligned_zeros(self.own.rows.shape, self.own.rows.dtype)
+        return factor_zeros(len(self.own.rows), self.own.rank, self.own.rows.dtype)
 
     @functools.cached_property
     def _push(self) -> np.ndarray:
-        return aligned_zeros(self.own.rows.shape, self.own.rows.dtype)
+        return factor_zeros(len(self.own.rows), self.own.rank, self.own.rows.dtype)

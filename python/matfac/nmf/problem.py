@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matfac.nmf.arrays import factor_copy
 from matfac.nmf.cells import Cells
 from matfac.nmf.encode import encode
 from matfac.nmf.factor import Factor, Penalty
 from matfac.nmf.half import Half
 from matfac.nmf.solver import Alternation
 from matfac.nmf.starts import start
-from matfac.runtime.memory import padded, padded_width, require_memory
+from matfac.runtime.memory import padded_width, require_memory
 from matfac.runtime.products import values_of
 from matfac.runtime.units import in_unit, unit_of
 
@@ -55,7 +56,7 @@ class Problem:
         if isinstance(init, str):
             rows = start(cells, rank, init, seed, held, self.beta)
         else:
-            rows = [padded(in_unit(given, unit)) for given in (init[0], init[1].T)]
+            rows = [factor_copy(in_unit(given, unit)) for given in (init[0], init[1].T)]
             rows[1][:, : held.shape[1]] = held
         W, H = (
             Factor(part, rank, cells.n_threads, *penalty.in_units(unit, self.loss_unit))
@@ -72,7 +73,7 @@ class Problem:
         """Return the best W, and with `measure` the root of twice its divergence."""
         cells, rank, H_unit = self.cells, len(components), unit_of(components)
         self._require_memory(rank, 4 * sum(cells.shape))
-        H_rows = padded(in_unit(components.T, H_unit).astype(cells.dtype, copy=False))
+        H_rows = factor_copy(in_unit(components.T, H_unit).astype(cells.dtype, copy=False))
         H, W_unit = Factor(H_rows, rank, cells.n_threads), self.unit / H_unit
         W = encode(cells, H, self.beta, *self.W_penalty.in_units(W_unit, self.loss_unit))
         error = math.nan

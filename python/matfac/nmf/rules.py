@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from matfac.nmf.arrays import factor_copy, factor_zeros
 from matfac.nmf.half import Half
-from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.products import times
 
 
@@ -68,7 +68,7 @@ class Extrapolated(Multiplicative):
 
     def __init__(self, half: Half) -> None:
         super().__init__(half)
-        self.own.plain = padded(self.own.rows)
+        self.own.plain = factor_copy(self.own.rows)
         self.momentum = Momentum(np.zeros(len(self.own.rows), np.int32), 0.9, self.FIRST_FLOOR)
 
     def observe(self, has_risen: bool) -> None:
@@ -80,7 +80,7 @@ class Extrapolated(Multiplicative):
         return {"rows": self.own.rows, "plain": self.own.plain, "momentum": vars(self.momentum)}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.own.rows, self.own.plain = padded(state["rows"]), padded(state["plain"])
+        self.own.rows, self.own.plain = factor_copy(state["rows"]), factor_copy(state["plain"])
         self.momentum = Momentum(**copy.deepcopy(state["momentum"]))
         self.own.note_change()
         self.half.forget_gradient()
@@ -95,7 +95,7 @@ class Hals(Rule):
     def __init__(self, half: Half) -> None:
         super().__init__(half)
         own = self.own
-        own.plain = aligned_zeros(own.rows.shape, own.rows.dtype)  # the first pass fills it
+        own.plain = factor_zeros(len(own.rows), own.rank, own.rows.dtype)  # pass 1 fills it
         sweeps_per_product = half.whole.density * len(half.other.rows) / own.rank
         self.sweeps = min(2 + math.floor(sweeps_per_product / 4), 10)
         self.momentum, self.ceiling, self.is_restarting = 0.6, 1.0, True

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from matfac.nmf.arrays import factor_zeros
 from matfac.nmf.cells import Cells
 from matfac.nmf.factor import Factor
 from matfac.nmf.solver import Alternation
-from matfac.runtime.memory import aligned_zeros, padded_width
 from matfac.runtime.products import values_of
 from matfac.spectral.randomized import randomized_svd
 
@@ -23,8 +23,7 @@ def start(
 ) -> list[np.ndarray]:
     """The first columns of Hᵀ are `held`."""
     rng = np.random.default_rng(seed)
-    width = padded_width(rank, cells.dtype)
-    factors = [aligned_zeros((size, width), cells.dtype) for size in cells.shape]
+    factors = [factor_zeros(size, rank, cells.dtype) for size in cells.shape]
     W, H = used = [factor[:, :rank] for factor in factors]
     typical = math.sqrt(cells.mean / rank)  # the entry that gives WH the mean of X
     if init in ("random", "hals"):

@@ -33,7 +33,9 @@ def consensus_map(consensus: Consensus, names: Any = None, ax: Any = None) -> An
     if names is not None and len(names) != len(order):
         raise ValueError(f"there are {len(names):,} names for {len(order):,} rows")
     ax = single_axes(ax, (7, 5.5))
-    image = ax.imshow(consensus.matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1)
+    image = ax.imshow(
+        consensus.matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1, aspect="auto"
+    )
     ax.figure.colorbar(image, ax=ax, label="share of restarts in one cluster")
     ax.set(xticks=[], yticks=[], title=f"cophenetic correlation {consensus.cophenetic:.3f}")
     if names is not None:
