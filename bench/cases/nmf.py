@@ -83,7 +83,11 @@ def multiplicative_sides(X: Any, rank: int, passes: int, beta: int) -> dict[str,
 def updates() -> Iterator[Result]:
     for rank in (10, 32, 100):
         sides = multiplicative_sides(matrix("news"), rank, 30, beta=2)
-        yield race(f"30 multiplicative updates, news, rank {rank}", sides, "|H|", np.linalg.norm)
+        whole = race(f"30 multiplicative updates, news, rank {rank}", sides, "|H|", np.linalg.norm)
+        yield whole
+        fewer = race("", multiplicative_sides(matrix("news"), rank, 5, beta=2)).seconds
+        each = {side: (whole.seconds[side] - fewer[side]) / 25 for side in sides}
+        yield Result(f"one more update, news, rank {rank}", each)
 
 
 @case("nmf-small", quick=True)

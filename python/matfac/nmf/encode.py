@@ -9,8 +9,9 @@ from matfac.nmf.half import Half
 from matfac.nmf.row_by_row import RowByRow
 from matfac.nmf.rules import Extrapolated
 
-# A row is done when a step gains this share of what all its steps have gained.
+# A row is done when a sweep gains this share of what all its sweeps have gained,
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
+# or a multiplicative step this share of its divergence at the start.
 STEP_TOLERANCE, MOST_STEPS = 1e-6, 500
 
 
@@ -43,14 +44,14 @@ def _multiply_until_settled(half: Half) -> None:
     totals = half.cells.times(np.ones((half.cells.shape[1], 1)))
     np.divide(totals / W.rank, sums, out=W.rows, where=sums > 0)
     rule = Extrapolated(half)
-    gains, gained = np.zeros((2, len(W.rows)))
+    gains = np.zeros(len(W.rows))
+    least_gains = STEP_TOLERANCE * np.abs(half.row_divergences(keep_gradient=True))
     is_active = np.ones(len(W.rows), bool)
     rule.momentum.gains, rule.momentum.active = gains, is_active.view(np.uint8)
     rule.momentum.most, rule.momentum.floor = 1.0, rule.LAST_FLOOR
     for _ in range(MOST_STEPS):
         rule.update()
-        gained += gains
-        is_active &= gains > STEP_TOLERANCE * gained
+        is_active &= gains > least_gains
         if not is_active.any():
             break
     assert W.plain is not None

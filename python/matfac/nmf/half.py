@@ -51,11 +51,14 @@ class Half:
         return measured or self._visit(self._pull, None, active)
 
     def divergence(self, keep_gradient: bool = False) -> float:
-        """Measure it cell by cell. The gradient can be kept for the next call that needs it."""
+        return max(float(self.row_divergences(keep_gradient).sum()), 0.0)
+
+    def row_divergences(self, keep_gradient: bool) -> np.ndarray:
+        """Measure them cell by cell. The gradient can be kept for the next call that needs it."""
         losses = np.zeros(len(self.own.rows))
         gradient = self._visit(self._pull if keep_gradient else None, losses, None)
         self._measured = gradient if keep_gradient else None
-        return max(float(losses.sum()), 0.0)
+        return losses
 
     def forget_gradient(self) -> None:
         self._measured = None
