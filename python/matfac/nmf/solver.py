@@ -1,6 +1,7 @@
 """Fit both factors by updating each in turn."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,12 @@ from matfac.nmf.rules import (
 from matfac.runtime.products import values_of
 from matfac.training.loop import Record, Solver
 
-RULES = {"cd": Hals, "emu": Extrapolated, "mu": Multiplicative, "gd": ProjectedGradient}
+RULES: dict[str, Callable[[Half], Rule]] = {
+    "cd": Hals,
+    "emu": Extrapolated,
+    "mu": Multiplicative,
+    "gd": ProjectedGradient,
+}
 # Convergence is judged over this many passes, since one pass with momentum can mislead.
 WINDOW = 10
 
