@@ -12,7 +12,7 @@ from matfac.nmf.rules import Extrapolated
 # A row is done when a sweep gains this share of what all its sweeps have gained,
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
 # or a multiplicative step this share of its divergence at the start.
-STEP_TOLERANCE, MOST_STEPS = 1e-6, 500
+STEP_TOLERANCE, MOST_STEPS = 1e-7, 500
 
 
 def encode(cells: Cells, H: Factor, beta: float, l1: float, l2: float) -> Factor:
