@@ -1,6 +1,7 @@
 """Two one-thread Dask workers, against two threads in one process and against Spark."""
 
 import contextlib
+import functools
 import os
 import statistics
 from collections.abc import Callable, Iterator
@@ -13,11 +14,20 @@ import pyarrow.parquet as pq
 
 import matfac as mf
 from bench import inputs
-from bench.harness import OURS, THREADS, Result, case, first_to_reach, peak_megabytes, race
+from bench.harness import (
+    OURS,
+    THREADS,
+    Result,
+    case,
+    peak_megabytes,
+    race,
+    remembered,
+)
 from matfac.storage.atomic import atomic_path
 
 N_PARTS = 20
 SPARK = "Spark MLlib"
+SPARK_BLOCKS = 2  # 1.4 times as fast as the default of 10
 ALS_RANK = 16
 LADDER = 2, 3, 5, 8
 
@@ -125,12 +135,12 @@ Predict = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def fit_spark(session: Any, parts: list[Path], reg: float, passes: int) -> Predict:
-    """Spark has no biases, so it gets centred ratings; one block for each core is its fastest."""
+    """Spark has no biases, so it gets centred ratings."""
     from pyspark.ml.recommendation import ALS
 
     frame = session.read.parquet(*map(str, parts))
     mean = frame.agg({"rating": "avg"}).first()[0]
-    als = ALS(rank=ALS_RANK, maxIter=passes, regParam=reg, seed=0).setNumBlocks(THREADS)
+    als = ALS(rank=ALS_RANK, maxIter=passes, regParam=reg, seed=0).setNumBlocks(SPARK_BLOCKS)
     model = als.fit(frame.withColumn("rating", frame["rating"] - mean))
 
     def rows(factors: Any, ids: np.ndarray) -> np.ndarray:
@@ -153,30 +163,40 @@ def rmse(predict: Predict, part: Path) -> float:
     return float(np.sqrt(np.mean((predict(users, items) - ratings) ** 2)))
 
 
+def our_model(reg: float | str, passes: int) -> Any:
+    return mf.MF(ALS_RANK, solver="als", reg=reg, max_iter=passes, tol=0)
+
+
 @case("cluster-spark")
 def als_against_spark() -> Iterator[Result]:
     *train, validation, test = rating_parts("ml10m")
     with spark_session() as session, warm_workers() as client:
 
         def spark_loss(reg: float, passes: int) -> float:
-            def measure() -> tuple[np.ndarray]:
-                return (np.array(rmse(fit_spark(session, train, reg, passes), validation)),)
+            name = f"spark-als-{ALS_RANK}-{SPARK_BLOCKS}-{reg}-{passes}"
+            return remembered(
+                name, lambda: rmse(fit_spark(session, train, reg, passes), validation)
+            )
 
-            return float(inputs.cached(f"spark-als-{ALS_RANK}-{reg}-{passes}", measure)[0])
-
-        def fit_ours(passes: int) -> Predict:
-            model = mf.MF(ALS_RANK, solver="als", max_iter=passes, tol=0)
-            return model.fit(train, client=client).predict
+        def our_loss(reg: float, passes: int) -> float:
+            return rmse(our_model(reg, passes).fit(events).predict, validation)
 
         reg = min((0.025, 0.05, 0.1), key=lambda reg: spark_loss(reg, LADDER[-1]))
         target = 1.002 * min(spark_loss(reg, passes) for passes in LADDER[-2:])
-        theirs = first_to_reach(target, LADDER, lambda passes: spark_loss(reg, passes))
-        ours = first_to_reach(target, LADDER, lambda passes: rmse(fit_ours(passes), validation))
-        assert theirs and ours
+        theirs = LADDER[-1]
+        for passes in LADDER[-2::-1]:  # downward, which spares runs of the slower side
+            if spark_loss(reg, passes) > target:
+                break
+            theirs = passes
+        events = mf.read_interactions(train)  # one machine has the same scores, and is quicker
+        ours = next((r, n) for n in LADDER for r in (0.5, 1, 2) if our_loss(r, n) <= target)
         sides = {
-            OURS: lambda: fit_ours(ours),
+            OURS: lambda: our_model(*ours).fit(train, client=client).predict,
             SPARK: lambda: fit_spark(session, train, reg, theirs),
         }
-        note = f"validation target {target:.4f}; {ours} passes against {theirs} at regParam {reg}"
+        note = f"validation target {target:.4f}; (reg, passes) {ours} against {reg, theirs}"
         job = f"ALS from Parquet to equal RMSE, rank {ALS_RANK}, ml10m shape"
-        yield race(job, sides, "test RMSE", lambda predict: rmse(predict, test), note=note)
+        score = functools.partial(rmse, part=test)
+        yield race(job, sides, "test RMSE", score, note=note)
+        automatic = {OURS: lambda: our_model("auto", 2).fit(train, client=client).predict}
+        yield race('the same with reg="auto" and 2 passes', automatic, "test RMSE", score)

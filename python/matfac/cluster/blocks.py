@@ -76,7 +76,7 @@ def _cut(strip: Grid, group: int, n_groups: int) -> Grid:
     n_runs = 2 * (len(strip.item_band_starts) - 1) // n_groups
     edges = strip.run_offsets[::n_runs]
     spans = zip(edges[group:-1:n_groups], edges[group + 1 :: n_groups], strict=True)
-    entries = np.concatenate([strip.entries[start:end] for start, end in spans])
+    entries = np.concatenate([strip.entries[start:end] for start, end in [(0, 0), *spans]])
     sizes = np.diff(strip.run_offsets).reshape(-1, n_groups, n_runs)[:, group]
     starts = group_starts(strip.item_band_starts, n_groups)[group]
     offsets = np.concatenate([[0], sizes.cumsum()])

@@ -16,6 +16,7 @@ from matfac.data.arrow import is_text, to_numpy
 from matfac.data.columns import as_seconds
 from matfac.data.id_spelling import as_text
 from matfac.data.ids import IdColumn, IdIndex, look_up
+from matfac.runtime.native import core
 
 
 @dataclass
@@ -27,7 +28,9 @@ class IdCounts(Cargo):
 
     @classmethod
     def count(cls, ids: SpelledIds) -> IdCounts:
-        return cls(ids.distinct, np.bincount(ids.positions, minlength=len(ids.distinct)))
+        counts = np.zeros(len(ids.distinct), np.int64)
+        core.count_codes(ids.positions, counts, 1)
+        return cls(ids.distinct, counts)
 
     @classmethod
     def merge(cls, parts: Sequence[IdCounts]) -> IdCounts:
@@ -98,4 +101,4 @@ def number_part(part: Part, users: IdIndex, items: IdIndex) -> Events:
         None if part.times is None else as_seconds(part.times),
     )
     is_known = (rows | columns) >= 0
-    return events if is_known.all() else events.take(is_known)
+    return events if is_known.all() else events.take(np.flatnonzero(is_known))

@@ -11,6 +11,7 @@ import numpy as np
 
 from matfac.cluster.cargo import Cargo
 from matfac.cluster.machines import Cluster, Future
+from matfac.data.ids import look_up
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.sgd.grid import Bands
@@ -26,7 +27,9 @@ class Events(Cargo):
     times: np.ndarray | None = None
 
     def take(self, entries: np.ndarray) -> Events:
-        parts: list[Any] = [None if part is None else part[entries] for part in vars(self).values()]
+        parts: list[Any] = [
+            None if part is None else part.take(entries) for part in vars(self).values()
+        ]
         return Events(*parts)
 
     @classmethod
@@ -65,6 +68,8 @@ class Sharding(Cargo):
 
     def group(self, owners: np.ndarray) -> list[np.ndarray]:
         """Return where in `owners` each shard occurs."""
+        if self.n_shards <= 4:  # a few scans are quicker than a sort
+            return [np.flatnonzero(owners == shard) for shard in range(self.n_shards)]
         order = np.argsort(owners, kind="stable")
         cuts = np.searchsorted(owners[order], np.arange(1, self.n_shards, dtype=owners.dtype))
         return np.split(order, cuts)
@@ -101,9 +106,9 @@ def shuffle(
 
 
 def _deal(events: Events, sharding: Sharding) -> list[Events]:
-    pieces = [events.take(entries) for entries in sharding.group(sharding.owners[events.rows])]
+    pieces = [events.take(entries) for entries in sharding.group(sharding.owners.take(events.rows))]
     for piece in pieces:
-        piece.rows = sharding.places[piece.rows]
+        look_up(piece.rows, 0, sharding.places, 1, out=piece.rows)
     return pieces
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from matfac.data.recency import HalfLife, parse_half_life
 from matfac.recommenders.base import Recommender
 from matfac.recommenders.job import Job
@@ -77,10 +79,10 @@ class ImplicitALS(Recommender):
 
     def _train(self, job: Job) -> Snapshot:
         history = job.history
-        half_life = parse_half_life(self.half_life, times=history.pair_times)
-        if half_life is not None and history.pair_times is None:
+        now = None if self.half_life is None else history.latest_time
+        if self.half_life is not None and now is None:
             raise ValueError("half_life needs events with times; name the time column")
-        now = None if half_life is None else history.latest_time
+        half_life = parse_half_life(self.half_life, times=np.array([now]))
         cells = strengths(history.pairs, self.confidence, half_life, history.pair_times, now)
         shape, exponent = LogShape(history, cells, job.n_threads), float(self.reg_exponent)
         rank = shape.rank() if self.n_components == "auto" else int(self.n_components)
