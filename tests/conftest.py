@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,25 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+# What CI repeats on each instruction set and under the sanitizers. It reaches every binding.
+CORE = re.compile(
+    r"tests/(bayesian/test_[ds]|contract/test_(decompositions|mishaps)|data/|neighbours/|products/"
+    r"|evaluation/test_evaluate|files/test_(cells|layout)|nmf/test_(kmeans|solvers|estimator.*odd)"
+    r"|sgd/|rating_models/test_(mmmf|svdpp)|rows/test_(als|fold_in|half_sweep|update)"
+    r"|serving/test_(exactness|queries)|spectral/test_(ica|pca|truncated_svd))"
+)
+# Left out of it: tests that run to convergence or run a peer, and fixtures that start processes.
+SLOW_TESTS = re.compile("stationary_point|no_feasible_direction|scikit_learn")
+SLOW_FIXTURES = {"cli", "data_dir", "in_forked_child"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_slow = SLOW_TESTS.search(item.name) or SLOW_FIXTURES.intersection(item.fixturenames)
+        if CORE.match(item.nodeid) and not is_slow:
+            item.add_marker(pytest.mark.core)
 
 
 @pytest.fixture(scope="session")
