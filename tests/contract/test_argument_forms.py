@@ -2,6 +2,7 @@
 
 import datetime
 import importlib.metadata
+import io
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,19 @@ def test_a_mask_is_not_taken_for_ids(model, name, convert):
 def test_one_time_serves_all_pairs(model, time):
     expected = model.predict("u000", [5, 15], times=[time, time])
     assert_array_equal(model.predict("u000", [5, 15], times=time), expected)
+
+
+def test_only_true_stops_training(events):
+    def passes(callback):
+        return len(mf.MF(2, max_iter=3, tol=0).fit(events, callback=callback).history_)
+
+    assert passes(lambda record: io.StringIO().write(str(record))) == 3
+    assert passes(lambda record: np.isfinite(record["loss"])) == 1
+
+
+def test_a_frame_given_as_a_setting_is_saved_as_its_values(tmp_path):
+    mf.KMeans(2, init=pd.DataFrame(np.eye(2))).fit(np.eye(2)).save(tmp_path / "model")
+    assert_array_equal(mf.load(tmp_path / "model").init, np.eye(2))
 
 
 def test_the_version_is_where_scripts_look_for_it():

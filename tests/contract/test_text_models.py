@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 import matfac as mf
 
@@ -93,6 +94,20 @@ def test_an_unknown_term_is_refused_and_lists_are_never_padded(model):
 @pytest.mark.parametrize("kind", [mf.text.PLSA, mf.text.TopicNMF])
 def test_zero_tolerance_runs_every_pass(kind):
     assert kind(2, max_iter=7, tol=0).fit(DOCUMENTS).nmf_.n_iter_ == 7
+
+
+@pytest.mark.parametrize("topics", MODELS[:3], ids=repr)
+def test_topics_feed_a_pipeline(topics):
+    labels = make_pipeline(clone(topics), mf.KMeans(2)).fit(DOCUMENTS).predict(DOCUMENTS)
+    assert_array_equal(labels ^ labels[0], np.arange(40) % 2)
+
+
+def test_a_second_fit_forgets_the_first(model):
+    fitted = clone(model).fit(["apple quince", "apple fig"])
+    similar(fitted, "apple", 1), vectors(fitted)
+    expected = clone(model).fit(DOCUMENTS)
+    assert_array_equal(vectors(fitted.fit(DOCUMENTS)), vectors(expected))
+    assert_array_equal(similar(fitted, "apple", 3).terms, similar(expected, "apple", 3).terms)
 
 
 def test_other_threads_and_a_forked_child_give_the_same_bits(model, in_forked_child):

@@ -10,12 +10,12 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import matfac as mf
 from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
-from matfac.runtime.threads import resolve_threads
+from matfac.runtime.threads import blas_threads, resolve_threads
 from matfac.serving.snapshot import Side
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and affinity")
@@ -88,6 +88,21 @@ def test_thread_limits_are_honoured():
     assert python(f"{report}; {pin}{report}").stdout.endswith("\n1\n")
 
 
+def test_overlapping_jobs_hold_blas_to_their_limit_and_then_give_it_back():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = blas_threads(1), blas_threads(1)
+    with blas_threads(1):  # loads the libraries
+        pass
+    with threadpool_limits(2, "blas"):
+        usual = counts()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert min(counts()) == 1
+        second.__exit__(None, None, None)
+        assert counts() == usual
+
+
 def test_fits_under_joblib_match_local_ones():
     ratings = mf.demo_ratings(300)
     models = [mf.MF(8, random_state=seed) for seed in range(2)]
@@ -120,6 +135,7 @@ def test_ctrl_c_does_not_wait_for_a_long_library_call(handles_ctrl_c):
 
 
 def test_an_interruptible_call_passes_on_results_and_errors():
-    assert mf.linalg.rank(matrix=np.ones((1 << 17, 2))) == 1
+    det = interruptible(from_size=4)(np.linalg.det)
+    assert det(a=np.eye(2)) == 1
     with pytest.raises(ValueError, match="square"):
-        mf.linalg.eig(np.ones((1 << 17, 2)))
+        det(np.ones((2, 3)))

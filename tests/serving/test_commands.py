@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import matfac as mf
-from matfac.cli.commands import recommend, similar
+from matfac.cli.app import app
+from matfac.cli.commands import recommend
 
 RATINGS = pd.DataFrame(
     {
@@ -23,13 +24,17 @@ def model(tmp_path):
     return fitted
 
 
+def call(*arguments):
+    app(list(map(str, arguments)), standalone_mode=False)
+
+
 def table(result):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
 def test_all_users_are_written_in_parts(model, tmp_path, monkeypatch):
     monkeypatch.setattr(recommend, "_ROWS_AT_ONCE", 4)
-    recommend.recommend(tmp_path / "m.matfac", n=2, output=tmp_path / "top.parquet")
+    call("recommend", tmp_path / "m.matfac", "-n", 2, "-o", tmp_path / "top.parquet")
     written = pd.read_parquet(tmp_path / "top.parquet")
     assert written.values.tolist() == model.recommend_batch(n=2).values.tolist()
 
@@ -38,9 +43,9 @@ def test_an_output_never_replaces_an_input(model, tmp_path):
     path, stock = tmp_path / "m.matfac", tmp_path / "stock.csv"
     stock.write_text("tea\n")
     with pytest.raises(ValueError, match="would replace"):
-        recommend.recommend(path, allow=stock, output=stock)
+        call("recommend", path, "--allow", stock, "-o", stock)
     with pytest.raises(ValueError, match="would replace"):
-        similar.similar(path, "jam", block=stock, output=stock)
+        call("similar", path, "jam", "--block", stock, "-o", stock)
     assert stock.read_text() == "tea\n"
 
 

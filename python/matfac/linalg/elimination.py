@@ -10,7 +10,6 @@ from numpy.linalg import LinAlgError
 
 from matfac.linalg.inputs import as_finite, as_matrix
 from matfac.runtime.checks import check_choice
-from matfac.runtime.interrupts import interruptible
 from matfac.runtime.memory import require_memory
 
 
@@ -26,7 +25,6 @@ class LU(NamedTuple):
         return self.P @ (self.L @ self.U)
 
 
-@interruptible(from_size=1 << 21)
 def lu(matrix: Any, *, pivot: bool = True, unit: str = "lower") -> LU:
     """Factorize a matrix of any shape as P L U.
 
@@ -74,7 +72,6 @@ def _eliminate(block: np.ndarray, negligible: np.ndarray, first: int) -> None:
     _eliminate(block[half:, half:], negligible, first + half)
 
 
-@interruptible(from_size=1 << 21)
 def solve(matrix: Any, right: Any) -> np.ndarray:
     """Return x with `matrix @ x = right`, for one right-hand side or a matrix of them.
 
@@ -92,7 +89,6 @@ def solve(matrix: Any, right: Any) -> np.ndarray:
     return (system.solve((right.T * rows).T).T * columns).T
 
 
-@interruptible(from_size=1 << 21)
 def inv(matrix: Any) -> np.ndarray:
     """Return the inverse. A matrix that is singular to working precision raises `LinAlgError`."""
     system = _System(as_matrix(matrix, square=True))
@@ -102,7 +98,6 @@ def inv(matrix: Any) -> np.ndarray:
     return columns[:, None] * system.invert() * rows
 
 
-@interruptible(from_size=1 << 21)
 def det(matrix: Any) -> float | complex:
     """Return the determinant, which is infinite if it exceeds the range of a float."""
     return scipy.linalg.det(as_matrix(matrix, square=True), check_finite=False).item()

@@ -10,7 +10,6 @@ import scipy.linalg
 from matfac.linalg.inputs import as_matrix
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, check_number
-from matfac.runtime.interrupts import interruptible
 from matfac.runtime.memory import require_memory
 
 
@@ -60,7 +59,6 @@ class LowRank(NamedTuple):
         return SVD(self.U, self.S, self.Vh).reconstruct()
 
 
-@interruptible(from_size=1 << 17)
 def svd(matrix: Any, *, full_matrices: bool = False) -> SVD:
     """Return the thin SVD, or with `full_matrices` one whose U and Vh are square.
 
@@ -77,7 +75,6 @@ def svd(matrix: Any, *, full_matrices: bool = False) -> SVD:
     return SVD(left, values, right)
 
 
-@interruptible(from_size=1 << 17)
 def eig(matrix: Any) -> Eigen:
     """Return the eigenvalues, by falling real part, and eigenvectors of a square matrix.
 
@@ -88,7 +85,6 @@ def eig(matrix: Any) -> Eigen:
     return _signed((values if np.iscomplexobj(vectors) else values.real)[order], vectors[:, order])
 
 
-@interruptible(from_size=1 << 17)
 def eigh(matrix: Any) -> Eigen:
     """Return the falling eigenvalues and orthonormal eigenvectors of a symmetric matrix.
 
@@ -106,7 +102,6 @@ def _signed(values: np.ndarray, vectors: np.ndarray) -> Eigen:
     return Eigen(values, vectors * leading_signs(vectors.T))
 
 
-@interruptible(from_size=1 << 17)
 def rank(matrix: Any, *, tol: float | None = None) -> int:
     """Count the singular values above `tol`, by default those that rounding cannot explain."""
     matrix = as_matrix(matrix)

@@ -1,14 +1,27 @@
 """How many threads a job uses."""
 
+import contextlib
 import functools
 import os
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 from matfac.runtime.checks import check_integer
 from matfac.runtime.native import core
 
 MAX_THREADS = 1024
+
+_blas_lock = threading.Lock()
+_blas_requests: list[int] = []
+_blas_limiters: list[Any] = []
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from another thread
+    os.register_at_fork(
+        before=_blas_lock.acquire,
+        after_in_parent=_blas_lock.release,
+        after_in_child=_blas_lock.release,
+    )
 
 
 def resolve_threads(n_threads: int | None) -> int:
@@ -27,9 +40,26 @@ def _usable_cores(affinity: int | None) -> int:
     return int(joblib.cpu_count())
 
 
-def blas_threads(n_threads: int) -> AbstractContextManager[Any]:
-    """Hold NumPy's and SciPy's BLAS to `n_threads`; its bits change with its thread count."""
-    return _blas_libraries().limit(limits=n_threads)
+@contextlib.contextmanager
+def blas_threads(n_threads: int) -> Iterator[None]:
+    """Hold NumPy's and SciPy's BLAS to `n_threads`; its bits change with its thread count.
+
+    The count belongs to the whole process, so while jobs overlap the least of theirs holds.
+    """
+    libraries = _blas_libraries()
+    with _blas_lock:
+        _blas_requests.append(n_threads)
+        _blas_limiters.append(libraries.limit(limits=min(_blas_requests)))
+        del _blas_limiters[1:]  # the first remembers the user's own counts
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_requests.remove(n_threads)
+            if _blas_requests:
+                libraries.limit(limits=min(_blas_requests))
+            else:
+                _blas_limiters.pop().restore_original_limits()
 
 
 @functools.cache

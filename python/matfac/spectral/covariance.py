@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 
+from matfac.runtime.interrupts import interruptible
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 from matfac.runtime.products import Operator, times
@@ -10,6 +11,8 @@ from matfac.spectral.operators import LinearMap, dense_parts, is_dense
 from matfac.spectral.orthogonal import resolution
 
 _BLOCK = 32
+
+_eigh = interruptible(from_size=1 << 20)(np.linalg.eigh)  # SciPy's holds the GIL
 
 
 def covariance_vectors(
@@ -51,7 +54,7 @@ def _eigenpairs(inner: np.ndarray, count: int, dtype: np.dtype) -> tuple[np.ndar
             vectors = vectors[:, ::-1].astype(np.float64)
             quotients = np.sum(vectors * (inner @ vectors), axis=0) / np.sum(vectors**2, axis=0)
             return quotients.clip(0), vectors
-    values, vectors = scipy.linalg.eigh(inner.T, driver="evd")
+    values, vectors = _eigh(inner.T)
     return values[::-1].clip(0), vectors[:, ::-1]
 
 

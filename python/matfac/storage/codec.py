@@ -52,6 +52,8 @@ class Encoder:
             return {"random_state": self.encode(value.get_state(), path)}
         if isinstance(value, np.random.Generator):
             return {"generator": self.encode(value.bit_generator.state, path)}
+        if hasattr(value, "__array__"):  # a data frame given as a setting
+            return self.encode(np.asarray(value), path)
         raise ValueError(f"{path} cannot be saved: a model file holds no {type(value).__name__}")
 
     def _fields(self, fields: dict[str, Any], path: str) -> dict[str, Any]:

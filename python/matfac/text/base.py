@@ -68,7 +68,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
         fresh = clone(self)
         fresh.terms_ = vectorizer.get_feature_names_out()
         fresh.document_vectors_ = fresh._fit_counts(counts)
-        self.__dict__ = fresh.__dict__
+        self.__dict__ = self.stored_state() | vars(fresh)  # without the last fit's cached indexes
         return self
 
     def fit_transform(self, documents: Iterable[str], y: Any = None) -> np.ndarray:

@@ -91,7 +91,8 @@ def run_passes(
             if checkpoint and (run.finished or checkpoint.is_due()):
                 checkpoint.save({"run": vars(run), "solver": solver.state()})
             report(record)
-            if callback and callback(dict(record)):
+            answer = callback(dict(record)) if callback else None
+            if answer is True or answer is np.True_:  # not the count that a log's write returns
                 break
     if run.best_state is not None:
         solver.restore(run.best_state)
