@@ -179,13 +179,8 @@ class NMF(Decomposition):
         components = problem.components(solver)
         del solver  # its arrays make room for the next step's
         encoded, error = problem.encode(components, measure=True)
-        vars(self).update(
-            components_=components,
-            n_components_=rank,
-            n_iter_=len(history),
-            history_=history,
-            reconstruction_err_=error,
-        )
+        self.components_, self.n_components_, self.reconstruction_err_ = components, rank, error
+        self.history_, self.n_iter_ = history, len(history)
         return encoded
 
     def _start(self, problem: Problem, rule: str, W: Any, H: Any) -> tuple[int, Any, Any]:
