@@ -1,6 +1,7 @@
 """DSGD beside LIBMF."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -60,13 +61,17 @@ def time_to_rmse(
         return remembered(key, lambda: score(fit_libmf(train, 64, passes, penalty)))
 
     target = 1.002 * min(libmf_rmse(penalty, n) for penalty in penalties for n in long_runs)
-    reached = [
-        (passes, penalty)
-        for penalty in penalties
-        if min(libmf_rmse(penalty, n) for n in long_runs) <= target
-        and (passes := first_to_reach(target, LADDER[2:], functools.partial(libmf_rmse, penalty)))
-    ]
-    theirs, penalty = min(reached)
+
+    def passes_needed(penalty: float) -> float:
+        missed = [n for n in long_runs if libmf_rmse(penalty, n) > target]
+        if len(missed) == len(long_runs):
+            return math.inf
+        too_few = long_runs[0] if long_runs[0] in missed else 0
+        ladder = [n for n in LADDER if n > too_few]
+        return first_to_reach(target, ladder, functools.partial(libmf_rmse, penalty)) or math.inf
+
+    penalty = min(penalties, key=passes_needed)
+    theirs = int(passes_needed(penalty))
     ours = first_to_reach(target, LADDER, lambda n: score(fit_ours(train, 64, n)))
     sides = {
         OURS: lambda: fit_ours(train, 64, ours),
@@ -94,7 +99,7 @@ def ml10m() -> Iterator[Result]:
 
 @case("dsgd-netflix")
 def netflix() -> Iterator[Result]:
-    yield time_to_rmse("netflix", inputs.ratings("netflix"), LIBMF_PENALTIES[:2], (12, 25))
+    yield time_to_rmse("netflix", inputs.ratings("netflix"), (0.025, 0.035, 0.05), (12, 25))
 
 
 @case("dsgd-memory")
