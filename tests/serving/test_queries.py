@@ -192,3 +192,11 @@ def test_default_lists_hold_no_films_with_a_few_ratings(data_dir):
     assert counts[model.recommend_batch(min_count=0).item].min() < 5
     assert counts[model.recommend_batch().item].min() >= 10
     assert counts[model.similar_items(1).items].min() >= 10
+
+
+def test_similar_follows_a_change_of_min_count(shop):
+    counts = dict(zip(shop.item_ids_, shop.snapshot.history.item_counts, strict=True))
+    factored = mf.ImplicitALS(2).fit(shop.snapshot.history.pairs.to_scipy())
+    for min_count in (0, 2, 2, 0):
+        listed = shop.item_ids_[factored.similar_items(0, min_count=min_count).items]
+        assert set(listed) == {item for item in shop.item_ids_[1:] if counts[item] >= min_count}

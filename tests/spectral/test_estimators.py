@@ -45,3 +45,13 @@ def test_same_bits_on_any_thread_count_and_after_saving(estimator, X, tmp_path):
 def test_rank_above_the_features_is_refused(kind):
     with pytest.raises(ValueError, match="n_components"):
         kind(50).fit(MIXED[:20])
+
+
+@pytest.mark.parametrize("kind", [mf.TruncatedSVD, mf.PCA, mf.ICA])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_transform_names_a_bad_cell_even_in_a_column_of_no_weight(kind, bad):
+    X = np.random.default_rng(0).laplace(size=(200, 4)) * [1, 1, 1, 0]
+    model = kind(2).fit(X)
+    X[7, 3] = bad
+    with pytest.raises(ValueError, match="row 7, column 3"):
+        model.transform(X)

@@ -199,9 +199,14 @@ class PCA(Projection):
         return scales
 
     def _project(self, cells: Matrix) -> np.ndarray:
-        coordinates = centred(Operator(cells, self._threads), self.mean_).project(
-            self.components_.T
-        )
+        least_spread = self.singular_values_.min(initial=np.inf) / np.sqrt(self.n_samples_)
+        # Taking the mean off after the product saves a pass, and here costs at most two digits.
+        if scipy.linalg.norm(self.mean_) / 100 <= least_spread:
+            coordinates = super()._project(cells)
+            coordinates -= super()._project(self.mean_[None].astype(coordinates.dtype))
+        else:
+            matrix = centred(Operator(cells, self._threads), self.mean_)
+            coordinates = matrix.project(self.components_.T)
         if self.whiten:
             coordinates /= self._scales()
         return coordinates

@@ -20,7 +20,11 @@ from matfac.spectral.randomized import randomized_svd
 class Projection(Decomposition):
     def transform(self, X: Any) -> np.ndarray:
         """Return the coordinates of each row of X along the components."""
-        return np.ascontiguousarray(self._project(self._read(X, reset=False)))
+        cells = self._read(X, reset=False, check_values=False)
+        coordinates = np.ascontiguousarray(self._project(cells))
+        if not np.isfinite(coordinates).all():  # a bad cell spoils its whole row
+            check_cells(cells)
+        return coordinates
 
     def _project(self, cells: Matrix) -> np.ndarray:
         return times(cells, self.components_.T, self._threads)

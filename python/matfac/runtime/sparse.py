@@ -98,7 +98,9 @@ class Csr(Stored):
     def to_scipy(self) -> Any:
         import scipy.sparse
 
-        return scipy.sparse.csr_array((self.values, self.columns, self.offsets), self.shape)
+        # With wider offsets than columns, SciPy would copy the columns.
+        offsets = self.offsets.astype(np.int32) if self.size < 2**31 else self.offsets
+        return scipy.sparse.csr_array((self.values, self.columns, offsets), self.shape)
 
     def check_loaded(self) -> None:
         _check_compressed(self.offsets, self.columns, self.values, self.shape)
