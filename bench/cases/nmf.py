@@ -10,7 +10,8 @@ from sklearn import cluster, datasets, decomposition
 
 import matfac as mf
 from bench.harness import OURS, REFERENCE, THREADS, Result, case, first_to_reach, race
-from bench.nmf_ladders import LADDER, MARGIN, loss, matrix, peer_grid, peer_ladder
+from bench.inputs.nmf_ladders import LADDER, MARGIN, matrix, peer_grid, peer_ladder
+from bench.scores import nmf_loss
 from tests.reference import nmf as reference
 
 FROBENIUS, KL = MARGIN
@@ -32,7 +33,7 @@ def time_to_best_loss(name: str, rank: int, beta_loss: str) -> Iterator[Result]:
     ours = functools.partial(factorize, X, mf.NMF, rank, beta_loss=beta_loss, n_threads=THREADS)
 
     def score(factors: tuple[np.ndarray, np.ndarray]) -> float:
-        return loss(X, *factors, beta_loss) / best
+        return nmf_loss(X, *factors, beta_loss) / best
 
     passes = first_to_reach(1 + margin, LADDER, lambda n: score(ours(max_iter=n))) or LADDER[-1]
     sides: dict[str, Callable[[], Any]] = {OURS: functools.partial(ours, max_iter=passes)}

@@ -47,7 +47,7 @@ def draw_headline(path: Path) -> None:
     chart = json.loads(HEADLINE.read_text("utf-8"))
     jobs = chart["jobs"][::-1]
     ratios = [job["ratio"] for job in jobs]
-    figure = Figure((8.4, 1.1 + 0.33 * len(jobs)), layout="constrained")
+    figure = Figure((8.4, 0.9 + 0.33 * len(jobs)), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlim=(1, 9 * max(ratios)))
     labels = [job["job"] for job in jobs]
     axes.barh(labels, [ratio - 1 for ratio in ratios], 0.68, left=1, color=_BLUE)

@@ -1,4 +1,4 @@
-"""NMF's inputs, the one evaluator, and scikit-learn's loss at each pass count (cached)."""
+"""NMF's inputs, and scikit-learn's loss at each pass count (cached)."""
 
 import functools
 import warnings
@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bench.inputs import cached, data_path
+from bench.scores import nmf_loss
 
 LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 125, 150, 200)
 MARGIN = {"frobenius": 0.0005, "kullback-leibler": 0.002}
@@ -53,21 +54,6 @@ def _news() -> tuple[np.ndarray, ...]:
     return X.data, X.indices, X.indptr, np.array(X.shape)
 
 
-def loss(X: Any, W: np.ndarray, H: np.ndarray, beta_loss: str) -> float:
-    """Half the squared error, or the KL divergence with WH floored as scikit-learn floors it."""
-    W, H, X = W.astype(float), H.astype(float), sp.coo_array(X) if sp.issparse(X) else X
-    values = X.data if sp.issparse(X) else X[X > 0]
-    if beta_loss == "frobenius":
-        fitted = np.vdot(W.T @ W, H @ H.T) - 2 * np.vdot(X @ H.T, W)
-        return float(values @ values + fitted) / 2
-    if sp.issparse(X):
-        means = sum(w[X.row] * h[X.col] for w, h in zip(W.T.copy(), H, strict=True))
-    else:
-        means = (W @ H)[X > 0]
-    logs = np.log(values / np.maximum(means, np.finfo(np.float32).eps))
-    return float(values @ logs - values.sum() + W.sum(0) @ H.sum(1))
-
-
 def peer_ladder(name: str, rank: int, beta_loss: str, solver: str, init: str) -> np.ndarray:
     """Return scikit-learn's loss at each rung. A rung continues from the one before."""
     from sklearn.decomposition import NMF
@@ -79,7 +65,7 @@ def peer_ladder(name: str, rank: int, beta_loss: str, solver: str, init: str) ->
             model.set_params(max_iter=passes, init="custom" if start else init)
             with warnings.catch_warnings(action="ignore"):
                 start = {"W": model.fit_transform(X, **start), "H": model.components_}
-            losses.append(loss(X, start["W"], start["H"], beta_loss))
+            losses.append(nmf_loss(X, start["W"], start["H"], beta_loss))
         return (np.array(losses),)
 
     return cached(f"nmf-ladder-{name}-{rank}-{beta_loss}-{solver}-{init}", climb)[0]
