@@ -78,8 +78,8 @@ class ShardedCsr:
         return ShardedCsr(cluster, sharding, placed, self.counts[::-1])
 
 
-@row_moments.register(ShardedCsr)  # type: ignore[misc]
-def _all_moments(pairs: Any, n_threads: int) -> np.ndarray:
+@row_moments.register(ShardedCsr)
+def _all_moments(pairs: Any, n_threads: int) -> np.ndarray:  # type: ignore[misc]
     return pairs.sharding.assemble(pairs.cluster.gather(pairs.each(_moments, pairs.n_threads)))
 
 
