@@ -12,7 +12,8 @@ class ConjugateGradient {
   ConjugateGradient(Span<const T> mean_squares, int steps, T tolerance, T relaxation)
       : mean_squares_(mean_squares),
         steps_(steps),
-        tolerance_(tolerance),
+        // A smaller residual is rounding, and chasing it runs off along any free direction.
+        tolerance_(std::max(tolerance, 16 * std::numeric_limits<T>::epsilon())),
         relaxation_(relaxation),
         vectors_(3 * mean_squares.size) {}
 

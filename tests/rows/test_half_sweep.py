@@ -95,10 +95,11 @@ def test_a_band_of_rows_gets_the_same_bits(kind, way):
 
 @pytest.mark.parametrize("way", EXACT_WAYS)
 def test_rows_with_fewer_cells_than_unknowns_and_no_penalty_fit_them(way):
-    problem, rows, (weights, targets, fixed, _), _ = make("plain", 40, shape=(30, 12))
-    half_sweep(replace(problem, penalties=0.0), rows, way, 1)
-    assert np.abs(weights * (targets - rows @ fixed.T)).max() < 0.01
-    assert np.abs(rows).max() < 1000
+    for rank in range(25, 65):
+        problem, rows, (weights, targets, fixed, _), _ = make("plain", rank, shape=(30, 12))
+        half_sweep(replace(problem, penalties=0.0), rows, way, 1)
+        assert np.abs(weights * (targets - rows @ fixed.T)).max() < 0.01
+        assert np.abs(rows).max() < 1000
 
 
 @pytest.mark.parametrize("way", EXACT_WAYS)
