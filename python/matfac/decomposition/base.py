@@ -18,7 +18,8 @@ from matfac.storage.stored import Saveable
 
 FLOATS = [np.float64, np.float32]
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def all_or_nothing(fit: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -81,7 +82,7 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 def as_matrix(X: Any, *, sparse: bool = True, dtype: Any = FLOATS, **options: Any) -> Matrix:
     """Convert an array, a frame or a sparse matrix, whose masked cells become NaN."""
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if scipy.sparse.issparse(X):
         X = checked_sparse(X)
     X = check_array(X, accept_sparse=sparse, dtype=dtype, ensure_all_finite=False, **options)
