@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -49,5 +50,23 @@ def cli(tmp_path):
         assert result.returncode == status, result.stderr
         assert "Traceback" not in result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run an example in a scratch folder, and return the figures that it prints."""
+
+    from matplotlib import pyplot
+
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        pyplot.switch_backend("Agg")
+        runpy.run_path(str(Path(__file__).parents[1] / "docs" / "examples" / name))
+        pyplot.close("all")
+        lines = re.findall(r"^(.+): ([\d.]+)$", capsys.readouterr().out, re.MULTILINE)
+        return {label: float(number) for label, number in lines}
 
     return run

@@ -10,10 +10,10 @@ from bench import inputs
 from bench.harness import THREADS, Result, case
 from bench.inputs import workloads
 from matfac.data.history import History
-from matfac.recommenders.job import Job
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.als import AlsSolver
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.descent import GradientDescent
 from matfac.solvers.sgd.executor import Layout, LocalExecutor, Rule, Totals, fill_grid

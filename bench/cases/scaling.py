@@ -19,7 +19,7 @@ import matfac as mf
 from bench import inputs
 from bench.harness import THREADS, Result, case
 from matfac.data.history import History
-from matfac.recommenders.job import Job
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.grid import count_bands
 from matfac.solvers.sgd.schedule import draw_strata

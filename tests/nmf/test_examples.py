@@ -1,8 +1,3 @@
-from tests.spectral.test_examples import run  # noqa: F401  (a fixture)
-
-# ruff: noqa: F811
-
-
 def test_parts_of_faces(run, data_dir):
     figures = run("parts_of_faces.py", data_dir)
     assert figures["share of pixels that a part leaves out"] > 0.2

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import matfac as mf
 from matfac.data.history import History
-from matfac.recommenders.job import Job
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.descent import GradientDescent
 from matfac.solvers.sgd.rows import Pace

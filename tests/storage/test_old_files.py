@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import matfac as mf
-from matfac.storage.stored import Saveable
+from matfac.storage.models import Saveable
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "format-1"
 RECORDED = json.loads((FOLDER / "answers.json").read_text())

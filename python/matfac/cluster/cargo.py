@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from dask.sizeof import sizeof
 
+from matfac.runtime.stored import Stored
 from matfac.solvers.rows import RowProblem
 from matfac.solvers.sgd.grid import Grid
 from matfac.solvers.sgd.rows import Rows
-from matfac.storage.stored import Stored
 
 
 class Cargo:

@@ -14,10 +14,10 @@ from matfac.cluster.grid_executor import RemoteGridExecutor
 from matfac.cluster.row_executor import RemoteRowExecutor
 from matfac.data.interactions import Interactions
 from matfac.evaluation.ranking import NOTHING_TO_RANK, RankingTest
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.sparse import Csr
 from matfac.serving.fitted import require_some_known
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.solvers.sgd.executor import Layout
 
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 from matfac.cluster.cargo import Cargo
 from matfac.cluster.parts import Part, SpelledIds
 from matfac.cluster.shuffle import Events
-from matfac.data.arrow import is_text, to_numpy
 from matfac.data.columns import as_seconds
 from matfac.data.id_spelling import as_text
 from matfac.data.ids import IdColumn, IdIndex, look_up
+from matfac.runtime.arrow import is_text, to_numpy
 from matfac.runtime.native import core
 
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from matfac.cluster.cargo import Cargo
 from matfac.cluster.machines import Cluster, Future
-from matfac.data.arrow import from_numpy, is_arrow
 from matfac.data.columns import RowError, read_times, read_values
 from matfac.data.frames import frame_columns
 from matfac.data.id_spelling import as_text, read_ids
@@ -23,6 +22,7 @@ from matfac.data.interactions import Interactions, as_interactions
 from matfac.files.interactions import read_as_laid_out, read_part
 from matfac.files.layout import Layout, find_layout
 from matfac.files.parts import Paths, list_parts
+from matfac.runtime.arrow import from_numpy, is_arrow
 
 _EVENTS_PER_SLICE = 1 << 21
 _SAMPLE = 200_000

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.arrow import is_arrow, to_numpy
+from matfac.runtime.arrow import is_arrow, to_numpy
 
 # Training is in float32, which must also hold sums and products of values.
 MAX_VALUE = 1e30

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from matfac.data.ids import IdColumn
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 if TYPE_CHECKING:
     import pandas as pd

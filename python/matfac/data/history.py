@@ -12,7 +12,7 @@ from matfac.data.interactions import Interactions
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.arrow import from_numpy, is_arrow, text_array, to_numpy
 from matfac.data.columns import RowError, as_column
+from matfac.runtime.arrow import from_numpy, is_arrow, text_array, to_numpy
 
 _PLAIN_INTEGER = r"(0|-?[1-9][0-9]{0,18})"
 

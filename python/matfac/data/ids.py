@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from matfac.data.arrow import from_numpy, is_arrow, text_buffers, to_numpy
 from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text, integers_if_all_plain, parse_integers, read_ids
+from matfac.runtime.arrow import from_numpy, is_arrow, text_buffers, to_numpy
 from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
 from matfac.runtime.sparse import MAX_SIDE
+from matfac.runtime.stored import Stored
 from matfac.runtime.threads import resolve_threads
-from matfac.storage.stored import Stored
 
 _SMALL_TABLE = 1 << 16
 

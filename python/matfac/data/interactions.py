@@ -67,7 +67,9 @@ class Interactions:
         require_memory(16 * sum(matrix.shape), f"a sparse matrix of shape {matrix.shape}")
         cells = checked_sparse(matrix).tocoo(copy=False)
         users, items = (
-            IdColumn(IdIndex(np.arange(size, dtype=np.int64)), np.require(codes, np.int32, "CA"))
+            IdColumn(
+                IdIndex(np.arange(size, dtype=np.int64)), np.require(codes, np.int32, ["C", "A"])
+            )
             for codes, size in zip((cells.row, cells.col), cells.shape, strict=True)
         )
         try:

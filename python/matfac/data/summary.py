@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from matfac.data.ids import IdIndex
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from matfac.runtime.products import Matrix, row_major, values_of
 from matfac.runtime.sparse import Csr, checked_sparse
 from matfac.runtime.threads import resolve_threads
-from matfac.storage.stored import Saveable
+from matfac.storage.models import Saveable
 
 FLOATS = [np.float64, np.float32]
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import from_numpy, is_arrow, text_buffers, text_from_buffers
 from matfac.data.id_spelling import as_text
 from matfac.data.ids import IdColumn, look_up
 from matfac.files.spreadsheet import restore
+from matfac.runtime.arrow import from_numpy, is_arrow, text_buffers, text_from_buffers
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 

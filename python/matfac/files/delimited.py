@@ -13,7 +13,6 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import text_array
 from matfac.data.columns import RowError
 from matfac.files.options import TextOptions
 from matfac.files.parts import ENCODING_HINT, find_encoding, open_bytes, open_text
@@ -21,6 +20,7 @@ from matfac.files.plain_rows import Conversions
 from matfac.files.sniffing import Head, sniff
 from matfac.files.sources import Batch, Source
 from matfac.files.spreadsheet import restore_names
+from matfac.runtime.arrow import text_array
 
 BLOCK_SIZE = 1 << 21
 _SEPARATOR_NAMES = {",": "comma", "\t": "tab", ";": "semicolon", " ": "space"}

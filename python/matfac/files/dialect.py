@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from matfac.data.arrow import text_buffers, text_from_buffers
 from matfac.files.plain_rows import Conversions, split_plain
+from matfac.runtime.arrow import text_buffers, text_from_buffers
 
 # The parsers split at one byte, so this stands in for a longer separator.
 _UNIT_SEPARATOR = "\x1f"

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matfac.data.arrow import from_numpy, is_arrow, is_text, text_buffers, to_numpy
 from matfac.data.columns import RowError, read_times, read_values
 from matfac.data.id_spelling import read_ids
 from matfac.files.dates import parse_dates
@@ -20,6 +19,7 @@ from matfac.files.layout import Layout
 from matfac.files.numbers import has_points, matches, parse_numbers, quick_cast
 from matfac.files.plain_rows import DECIMALS, INTEGERS
 from matfac.files.sources import Source
+from matfac.runtime.arrow import from_numpy, is_arrow, is_text, text_buffers, to_numpy
 
 _SUBJECTS = {"user": "the user id", "item": "the item id", "value": "the value", "time": "the time"}
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import from_numpy
 from matfac.files.delimited import DelimitedText
 from matfac.files.options import TextOptions
 from matfac.files.parts import COMPRESSIONS, ending_of, open_bytes, open_text
 from matfac.files.sources import Batch, Source
+from matfac.runtime.arrow import from_numpy
 from matfac.runtime.memory import require_memory
 
 BATCH_ROWS = 1 << 19

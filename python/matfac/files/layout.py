@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matfac.data.arrow import text_array
 from matfac.data.columns import RowError
 from matfac.data.roles import EARLIEST_EPOCH, ROLES, find_roles
 from matfac.files.dates import find_date_format, is_date
@@ -19,6 +18,7 @@ from matfac.files.numbers import find_decimal, is_missing, is_number, mostly_num
 from matfac.files.options import TextOptions
 from matfac.files.parts import Paths, list_parts
 from matfac.files.sources import Source
+from matfac.runtime.arrow import text_array
 
 
 @dataclass(frozen=True)

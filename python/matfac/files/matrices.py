@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import is_text, to_numpy
 from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text
 from matfac.data.roles import is_label_name
@@ -22,6 +21,7 @@ from matfac.files.options import TextOptions
 from matfac.files.parts import ending_of, list_parts, open_bytes
 from matfac.files.sources import Source
 from matfac.files.spreadsheet import restore
+from matfac.runtime.arrow import is_text, to_numpy
 from matfac.runtime.memory import require_memory
 from matfac.runtime.sparse import checked_sparse
 from matfac.storage.atomic import PathLike

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matfac.data.arrow import to_numpy
 from matfac.data.columns import RowError
+from matfac.runtime.arrow import to_numpy
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|<na>|nan|nat|null|none|\\N|\?)$"
 _GROUP_MARKS = " '’\u00a0\u202f"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import from_numpy, text_from_buffers
+from matfac.runtime.arrow import from_numpy, text_from_buffers
 from matfac.runtime.native import core
 
 # The conversions to try on a column, by its position. What none of them fits comes as text.

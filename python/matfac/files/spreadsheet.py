@@ -8,7 +8,7 @@ what would have been given one, so the id 'Til Tuesday stays as it is.
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matfac.data.arrow import text_array
+from matfac.runtime.arrow import text_array
 
 _BLANK = r"[\pZ\t-\r\x1c-\x1f\x85]"  # all that Arrow trims
 _MONTH = (

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from matfac.data.arrow import from_numpy, to_numpy
 from matfac.data.columns import RowError
 from matfac.data.id_spelling import as_text
 from matfac.data.roles import is_label_name, position_of, role_of
@@ -22,6 +21,7 @@ from matfac.files.options import TextOptions
 from matfac.files.parts import Paths, ending_of, find_encoding, list_parts, open_text
 from matfac.files.sources import Source
 from matfac.files.spreadsheet import restore
+from matfac.runtime.arrow import from_numpy, to_numpy
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matfac.data.arrow import from_numpy, is_arrow, is_text, text_buffers
 from matfac.data.roles import is_label_name
 from matfac.files.parts import COMPRESSIONS, ending_of
 from matfac.files.spreadsheet import protect
+from matfac.runtime.arrow import from_numpy, is_arrow, is_text, text_buffers
 from matfac.storage.atomic import PathLike, atomic_path, check_writable
 
 _PARQUET = (".parquet", ".pq", ".parq")

@@ -13,14 +13,14 @@ import numpy as np
 from matfac.data.history import History
 from matfac.data.interactions import Interactions, as_interactions
 from matfac.data.summary import HistorySummary  # noqa: F401  (a saved model may hold one)
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import resolve_seed
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.queries import Queries
 from matfac.serving.snapshot import Snapshot
 from matfac.serving.updates import Updates
+from matfac.solvers.job import Job
 from matfac.storage.atomic import PathLike
-from matfac.storage.stored import Saveable
+from matfac.storage.models import Saveable
 from matfac.training.checkpoint import Checkpoint
 from matfac.training.loop import Callback
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_number
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.biases import BiasSolver
+from matfac.solvers.job import Job
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -9,9 +9,9 @@ import numpy as np
 
 from matfac.data.recency import HalfLife, decay, parse_half_life
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_integer, check_number
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.ranking_fold_in import RankingFoldIn
 from matfac.solvers.sgd.grid import check_bands
 from matfac.solvers.sgd.pairwise import USUAL_STEP, PairwiseSettings, PairwiseSolver

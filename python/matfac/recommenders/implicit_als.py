@@ -9,12 +9,12 @@ import numpy as np
 
 from matfac.data.recency import HalfLife, parse_half_life
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer, check_number
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.confidence import STRENGTHS, Weighting, strengths
 from matfac.solvers.implicit_als import ImplicitSolver
 from matfac.solvers.implicit_defaults import LogShape
+from matfac.solvers.job import Job
 
 
 @dataclass(eq=False, repr=False)

@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass, replace
 
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer, check_number
-from matfac.serving.neighbourhood import Neighbourhood, squared
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.biases import BiasSolver
+from matfac.solvers.job import Job
+from matfac.solvers.neighbourhood import Neighbourhood, squared
 from matfac.solvers.neighbours import bias_residuals, nearest_neighbours
 
 

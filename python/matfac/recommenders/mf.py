@@ -6,10 +6,10 @@ import dataclasses
 from dataclasses import KW_ONLY, dataclass
 
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer, check_number
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.als import AlsSolver
+from matfac.solvers.job import Job
 from matfac.solvers.objective import LOSSES, RatingObjective
 from matfac.solvers.sgd.descent import GradientDescent
 from matfac.solvers.sgd.grid import check_bands

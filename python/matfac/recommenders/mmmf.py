@@ -6,9 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.recommenders.stochastic import StochasticRecommender, check_penalty
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.mmmf.solver import MmmfSolver
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from matfac.nmf.aspects import distributions
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.checks import check_integer
 from matfac.runtime.products import times as multiply
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.training.loop import Record
 
 

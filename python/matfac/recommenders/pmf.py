@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 
-from matfac.recommenders.job import Job
 from matfac.recommenders.stochastic import StochasticRecommender
 from matfac.runtime.checks import check_choice, check_number
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.pmf.objective import GaussianObjective
 from matfac.solvers.pmf.solver import PmfSolver, Variances
 from matfac.solvers.scaling import Scaling

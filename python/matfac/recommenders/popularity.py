@@ -8,9 +8,9 @@ import numpy as np
 from matfac.data.history import History
 from matfac.data.recency import HalfLife, decay, parse_half_life
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.job import Job
 
 
 @dataclass(frozen=True, eq=False)

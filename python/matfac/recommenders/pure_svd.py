@@ -8,13 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime import products
 from matfac.runtime.checks import check_choice, check_integer, check_number
 from matfac.runtime.memory import padded, require_memory
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import blas_threads
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.solvers.scaling import Scaling, row_moments
 from matfac.training.loop import Record
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from matfac.data.features import feature_ids
 from matfac.recommenders.base import Recommender
-from matfac.recommenders.job import Job
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import resolve_threads
@@ -20,6 +19,7 @@ from matfac.solvers.gibbs.fold_in import PosteriorFoldIn
 from matfac.solvers.gibbs.ordinal import OrdinalLink
 from matfac.solvers.gibbs.row_prior import as_side
 from matfac.solvers.gibbs.solver import GibbsSolver
+from matfac.solvers.job import Job
 
 
 @dataclass(eq=False, repr=False)

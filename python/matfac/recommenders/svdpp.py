@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from matfac.data.history import History
 from matfac.data.interactions import as_interactions
-from matfac.recommenders.job import Job
 from matfac.recommenders.stochastic import StochasticRecommender, check_penalty
 from matfac.runtime.checks import check_integer, check_number
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.svdpp.feedback import FeedbackHistory, separate
 from matfac.solvers.svdpp.solver import SvdppSolver

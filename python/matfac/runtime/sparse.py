@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from matfac.runtime.native import core
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 MAX_SIDE = 2**31 - 1
 

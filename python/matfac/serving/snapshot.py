@@ -11,7 +11,7 @@ import numpy as np
 
 from matfac.data.history import History
 from matfac.runtime.native import core
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 if TYPE_CHECKING:
     from matfac.runtime.sparse import Csr

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from matfac.data.ids import IdIndex
+from matfac.runtime.stored import Stored
 from matfac.serving.snapshot import Snapshot
 from matfac.serving.time_effects import TimeEffects
 from matfac.serving.trained_ids import trained_codes
-from matfac.storage.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

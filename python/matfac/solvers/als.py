@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers import basis
 from matfac.solvers.alternation import ITEMS, USERS, AlternatingSolver
 from matfac.solvers.fold_in import with_bias_reg, with_last_column
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.rows import Cholesky, NonNegative, RowProblem, Way
 from matfac.training.loop import Record

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
 from matfac.runtime.products import gram
 from matfac.runtime.sparse import Csr
 from matfac.solvers import basis
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.solvers.rows import ConjugateGradient
 
 USERS, ITEMS = 0, 1

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.solvers.scaling import Scaling
 from matfac.training.loop import Record
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from matfac.data.recency import decay
 from matfac.runtime.sparse import Csr
+from matfac.runtime.stored import Stored
 from matfac.solvers.scaling import row_moments
-from matfac.storage.stored import Stored
 
 STRENGTHS = {"log": np.log1p, "linear": np.array, "binary": np.ones_like}
 # Beside a greater confidence, the squares in a row's normal equations overflow float32.

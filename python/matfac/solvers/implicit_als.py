@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.runtime.memory import padded
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.alternation import AlternatingSolver
 from matfac.solvers.confidence import Weighting
 from matfac.solvers.implicit_fold_in import implicit_snapshot, item_trends
+from matfac.solvers.job import Job
 from matfac.solvers.rows import Cholesky, RowProblem, Way
 from matfac.solvers.scaling import row_moments
 from matfac.training.loop import Record

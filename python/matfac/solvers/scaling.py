@@ -71,5 +71,9 @@ class Scaling:
         self, history: History, users: Side, items: Side, fold_in: FoldIn | None, **terms: Any
     ) -> Snapshot:
         """Make a model of rows that are already in the data's units."""
-        units = {"offset": self.offset, "scale": self.scale, "value_range": (self.low, self.high)}
+        units: dict[str, Any] = {
+            "offset": self.offset,
+            "scale": self.scale,
+            "value_range": (self.low, self.high),
+        }
         return Snapshot(history, users, items, fold_in, **(units | terms))

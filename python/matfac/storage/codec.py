@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 import matfac
-from matfac.data.arrow import from_numpy, text_buffers, text_from_buffers, to_numpy
-from matfac.storage.stored import Stored
+from matfac.runtime.arrow import from_numpy, text_buffers, text_from_buffers, to_numpy
+from matfac.runtime.stored import Stored
 
 
 class UnknownEntryError(ValueError):

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from matfac.runtime.stored import Stored
 from matfac.storage import container
 from matfac.storage.atomic import PathLike
-from matfac.storage.stored import Saveable
 
 
-def save(model: Saveable, path: PathLike) -> None:
-    if not any(name.endswith("_") for name in vars(model)):
-        raise ValueError(f"this {type(model).__name__} is not fitted yet; call fit before save")
-    container.write(path, "model", model)
+class Saveable(Stored):
+    """A model with a public `save`."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model to one file, atomically. `matfac.load` reads it."""
+        if not any(name.endswith("_") for name in vars(self)):
+            raise ValueError(f"this {type(self).__name__} is not fitted yet; call fit before save")
+        container.write(path, "model", self)
 
 
 def load(path: PathLike, *, mmap: bool = False) -> Any:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from matfac.runtime.checks import check_integer
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.cosine import CosineIndex
-from matfac.storage.stored import Saveable
+from matfac.storage.models import Saveable
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms
 
 

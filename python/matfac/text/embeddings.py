@@ -19,7 +19,7 @@ from matfac.serving.cosine import CosineIndex
 from matfac.spectral.leading import leading_components
 from matfac.spectral.operators import Transposed
 from matfac.storage.atomic import PathLike, atomic_path
-from matfac.storage.stored import Saveable
+from matfac.storage.models import Saveable
 from matfac.text.contexts import number_tokens, positive_pmi, window_counts
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms, position_of, require_term
 

@@ -26,7 +26,8 @@ def _describe(model: Any) -> dict[str, Any]:
         facts |= {"events": history.n_events, "rank": snapshot.items.factors.shape[1]}
     elif hasattr(model, "components_"):
         facts["rank"], facts["features"] = model.components_.shape
-    if len(passes := getattr(model, "history_", [])):
+    passes: Any = getattr(model, "history_", [])
+    if len(passes):
         facts |= {"passes": len(passes), "loss": float(passes["loss"][-1])}
         facts["seconds"] = float(passes["seconds"].sum())
     return facts | {"settings": model.get_params(deep=False)}

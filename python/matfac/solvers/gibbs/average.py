@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from matfac.runtime.stored import Stored
 from matfac.solvers.gibbs.scores import Scores
-from matfac.storage.stored import Stored
 
 
 @dataclass(eq=False)

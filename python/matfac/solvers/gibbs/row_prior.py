@@ -10,10 +10,10 @@ from matfac.data.features import FeatureEncoder
 from matfac.data.ids import IdIndex
 from matfac.runtime.products import times
 from matfac.runtime.sparse import Csr
+from matfac.runtime.stored import Stored
 from matfac.serving.snapshot import Side
 from matfac.solvers.gibbs.scores import weighted_mean
 from matfac.solvers.scaling import row_moments
-from matfac.storage.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

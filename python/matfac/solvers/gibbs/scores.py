@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from matfac.runtime.products import gram, times
+from matfac.runtime.stored import Stored
 from matfac.runtime.threads import blas_threads
-from matfac.storage.stored import Stored
 
 Pair = list[np.ndarray]  # for users, for items
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job, SnapshotSolver
 from matfac.runtime.memory import padded_width, require_memory
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.gibbs.average import ScoreAverage, Sums, merged
@@ -18,6 +17,7 @@ from matfac.solvers.gibbs.observations import Observations
 from matfac.solvers.gibbs.posterior import Posterior
 from matfac.solvers.gibbs.scores import Scores
 from matfac.solvers.gibbs.warm_up import rescale, rotate
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.training.loop import Record
 
 # Overrelaxed draws cross the posterior in fewer sweeps, and their errors partly cancel.

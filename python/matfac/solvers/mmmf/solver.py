@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.runtime.memory import aligned_zeros
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.mmmf.fold_in import MarginFoldIn
 from matfac.solvers.mmmf.levels import MAX_THRESHOLDS, ThresholdLink, find_levels, nearest_levels
 from matfac.solvers.objective import RatingObjective

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from matfac.runtime.sparse import Csr
+from matfac.runtime.stored import Stored
 from matfac.serving.links import LogisticLink
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.fold_in import RatingFoldIn
@@ -15,7 +16,6 @@ from matfac.solvers.gradual import GradualFoldIn
 from matfac.solvers.pmf.objective import sigmoid_terms, squared_terms
 from matfac.solvers.reweighting import Loss
 from matfac.solvers.smooth_rows import RowPenalty, fit_rows
-from matfac.storage.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

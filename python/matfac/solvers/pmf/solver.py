@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.serving.links import LogisticLink
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.biases import FIRST_BIAS_PENALTY, bias_penalty
+from matfac.solvers.job import Job
 from matfac.solvers.pmf.fold_in import GaussianFoldIn, GaussianPrior
 from matfac.solvers.pmf.objective import GaussianObjective
 from matfac.solvers.sgd.executor import Totals

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job, SnapshotSolver
+from matfac.solvers.job import Job, SnapshotSolver
 from matfac.solvers.sgd.executor import Layout
 from matfac.solvers.sgd.grid import Bands, count_bands
 from matfac.solvers.sgd.rows import Start

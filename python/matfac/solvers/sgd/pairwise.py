@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.serving.snapshot import FoldIn, Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.sgd.base import GridSolver
 from matfac.solvers.sgd.executor import LocalExecutor, Rule
 from matfac.solvers.sgd.grid import Bands

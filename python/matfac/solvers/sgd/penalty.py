@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matfac.runtime.stored import Stored
 from matfac.solvers.biases import bias_penalty
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.executor import Totals
-from matfac.storage.stored import Stored
 
 # The best share for a penalty that stays as it is until the fit has converged.
 _STEADY_SHARE = 0.55

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from matfac.recommenders.job import Job
 from matfac.serving.snapshot import Snapshot
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.base import GridSolver
 from matfac.solvers.sgd.executor import Rule, Totals

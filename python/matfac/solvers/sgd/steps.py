@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from matfac.storage.stored import Stored
+from matfac.runtime.stored import Stored
 
 STEP_RULES = "decay", "constant", "bold"
 

@@ -12,8 +12,8 @@ from matfac.data.interactions import Interactions
 from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.products import times
 from matfac.runtime.sparse import Csr
+from matfac.runtime.stored import Stored
 from matfac.solvers.gibbs.design import widened
-from matfac.storage.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)

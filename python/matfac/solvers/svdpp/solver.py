@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.runtime.memory import padded_width, require_memory
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.fold_in import RatingFoldIn
+from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.executor import Totals
 from matfac.solvers.sgd.policy import PolicySolver

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from matfac.recommenders.job import Job
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Snapshot
 from matfac.solvers.biases import BiasSolver
+from matfac.solvers.job import Job
 from matfac.solvers.neighbours import nearest_neighbours
 from matfac.solvers.objective import RatingObjective
 from matfac.solvers.sgd.executor import fill_grid

@@ -1,7 +1,6 @@
 """The base of every object that a model file can hold."""
 
 import functools
-import os
 from typing import Any, ClassVar
 
 
@@ -31,13 +30,3 @@ class Stored:
 
     def check_loaded(self) -> None:
         """Raise ValueError if the state that was just read could lead the core out of bounds."""
-
-
-class Saveable(Stored):
-    """A model with a public `save`."""
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, atomically. `matfac.load` reads it."""
-        from matfac.storage.models import save
-
-        save(self, path)
