@@ -12,15 +12,9 @@ from pathlib import Path
 PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 
 
-def requirements(extra: str = "bench") -> list[str]:
-    """Return what an extra installs, without matfac itself."""
-    found = []
-    for line in tomllib.loads(PYPROJECT.read_text())["project"]["optional-dependencies"][extra]:
-        if own := re.fullmatch(r"matfac\[(.*)\]", line):
-            found += [name for inner in own[1].split(",") for name in requirements(inner)]
-        else:
-            found.append(line)
-    return found
+def requirements() -> list[str]:
+    """Return what the bench extra installs."""
+    return list(tomllib.loads(PYPROJECT.read_text())["project"]["optional-dependencies"]["bench"])
 
 
 def install_peers() -> None:
