@@ -57,7 +57,8 @@ MATFAC_RECORD(matfac::sgd::Rule) {
   return {field<std::string>(record, "loss"), field<float>(record, "offset"),
           field<bool>(record, "l1"),          field<float>(record, "least_factor"),
           field<float>(record, "least_bias"), field<Index>(record, "step_ratings"),
-          field<bool>(record, "holds_out"),   field<bool>(record, "lock_free")};
+          field<bool>(record, "holds_out"),   field<bool>(record, "lock_free"),
+          field<bool>(record, "damped")};
 }
 
 namespace matfac::bindings {

@@ -39,6 +39,7 @@ struct Rule {
   Index step_ratings;  // the most ratings of one user that share a step of that user's row
   bool holds_out;      // held-out ratings are scored instead of learned from
   bool lock_free;      // blocks that share a band may run at the same time
+  bool damped;         // no step overshoots its rating, however long the rows are
 };
 
 struct Block {

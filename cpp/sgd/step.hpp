@@ -33,6 +33,7 @@ class Stepper {
         step_ratings_(std::min(rule.step_ratings, kMaxStepRatings)),
         offset_(rule.offset),
         l1_(rule.l1),
+        damped_(rule.damped),
         least_factor_(rule.least_factor),
         least_bias_(rule.least_bias) {
     if constexpr (Width == Eigen::Dynamic) {
@@ -68,6 +69,7 @@ class Stepper {
     }
     user_bias_ = offset_ + users_.biases[user];
     error_sum_ = 0;
+    user_gain_ = users_.rates[user].gain;
   }
 
   EIGEN_ALWAYS_INLINE float score(Index item) const {
@@ -79,6 +81,7 @@ class Stepper {
   // Notes the error term of a rating. Moves wait until the user's scores are all in, so that the
   // processor overlaps the sums instead of waiting for each; with one cache line that does not pay.
   EIGEN_ALWAYS_INLINE void push(Index item, float error) {
+    if (!IsPlain && damped_) error /= 1 + reach(item);
     if constexpr (Width == kLanes) return move_item(item, error);
     *next_push_++ = {static_cast<uint32_t>(item), error};
   }
@@ -98,6 +101,16 @@ class Stepper {
 
   EIGEN_ALWAYS_INLINE Line line(float* rows, Index row, Index k) const {
     return Line(rows + (row * lines() + k) * kLanes);
+  }
+
+  // How far a step moves the score for each unit of error: gain_user·|q|² + gain_item·|p|².
+  EIGEN_ALWAYS_INLINE float reach(Index item) const {
+    Lanes sum = Lanes::Zero();
+    for (Index k = 0; k < lines(); ++k) {
+      sum += user_gain_ * line(items_.factors, item, k).square() +
+             items_.rates[item].gain * user_[k].square();
+    }
+    return sum.sum();
   }
 
   // Moves an item, and notes the user's share.
@@ -157,11 +170,11 @@ class Stepper {
   const Band users_, items_;
   const Index lines_, step_ratings_;
   const float offset_;
-  const bool l1_;
+  const bool l1_, damped_;
   const float least_factor_, least_bias_;
   Row user_, gradient_;
   Push* next_push_ = nullptr;
-  float user_bias_ = 0, error_sum_ = 0;
+  float user_bias_ = 0, error_sum_ = 0, user_gain_ = 0;
 };
 
 }  // namespace matfac::sgd

@@ -9,7 +9,8 @@ namespace matfac::sgd {
 CellUpdate choose_update(const Rule& rule, const Rows& users, const Rows& items) {
   const Index width = users.factors.cols;
   const bool has_means = users.means.rows || items.means.rows;
-  const bool is_plain = !users.adds_up() && !has_means && !rule.l1 && std::isinf(rule.least_factor);
+  const bool is_plain =
+      !users.adds_up() && !has_means && !rule.l1 && !rule.damped && std::isinf(rule.least_factor);
   CellUpdate hot = nullptr;
   with_width<16, 32, 48, 64, 80, 96, 112, 128>(width, [&]<int Width>() {
     if (rule.loss == "squared" && is_plain) hot = update_pointwise<SquaredLoss, Width, true>;

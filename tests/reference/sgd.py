@@ -36,7 +36,7 @@ class Side:
         self.biases[row] = max(bias, least[1])
 
 
-def sgd_steps(users, items, batches, loss, steps, offset=0.0, **bounds):
+def sgd_steps(users, items, batches, loss, steps, offset=0.0, damped=False, **bounds):
     """Learn from (user, [(item, value), ...]) in turn: items move at once, the user at the end.
 
     `steps` is ((user step, user bias step), (item step, item bias step)) at 100 ratings or so.
@@ -52,6 +52,12 @@ def sgd_steps(users, items, batches, loss, steps, offset=0.0, **bounds):
             q = items.factors[item].copy()
             score = offset + users.biases[user] + items.biases[item] + p @ q
             error = error_term(loss, score, value)
+            if damped:
+                gains = [
+                    (size := sizes(side, row, pace)[0]) / (1 + size * side.decay[row])
+                    for side, row, pace in [(users, user, steps[0]), (items, item, steps[1])]
+                ]
+                error /= 1 + gains[0] * q @ q + gains[1] * p @ p
             total += LOSSES[loss](score, value)
             direction, errors = direction + error * q, errors + error
             items.move(item, 1, error * p, error, *sizes(items, item, steps[1]), **bounds)

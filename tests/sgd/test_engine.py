@@ -113,6 +113,15 @@ def test_gradient_descent_matches_the_reference(objective):
     assert_same_rows(solver, expected)
 
 
+def test_damped_steps_match_the_reference():
+    solver = make_solver(RatingObjective(5), SgdSettings(5, reg=0.05, n_bands=2))
+    solver.safer_step()
+    expected, steps, strata = reference_sides(solver, 0.05), [(2.0, 0.01)] * 2, draw_strata(2, 0, 0)
+    solver.executor.run(strata, solver.rule, [Pace(*pair, 0.05) for pair in steps])
+    reference.sgd_steps(*expected, batches_in_order(solver, strata), "squared", steps, damped=True)
+    assert_same_rows(solver, expected)
+
+
 @given(log_bands=st.integers(0, 6), index=st.integers(0, 99))
 def test_a_pass_is_a_latin_square_whose_groups_keep_to_themselves(log_bands, index):
     n = 2**log_bands

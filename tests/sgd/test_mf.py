@@ -101,6 +101,11 @@ def test_wild_outliers_leave_the_factors_finite(planted):
         assert np.isfinite(mf.MF(loss=loss).fit(train).user_factors_).all()
 
 
+def test_long_tailed_values_are_still_learned(planted):
+    train, test = planted(rank=2, noise=0, observe=lambda scores: np.exp(0.7 * scores))
+    assert rmse(mf.MF().fit(train), test) < 0.7 * rmse(mf.Baseline().fit(train), test)
+
+
 def test_the_absolute_loss_shrugs_off_outliers(planted):
     train, _ = planted(observe=lambda s: s + 10 * (np.random.default_rng(5).random(len(s)) < 0.03))
     errors = [rmse(mf.MF(loss=loss).fit(train), planted()[1]) for loss in ("absolute", "squared")]

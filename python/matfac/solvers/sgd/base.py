@@ -52,13 +52,17 @@ class GridSolver(SnapshotSolver):
     def try_pass(self, index: int) -> Record | None:
         """Run a pass, and return None if it diverged."""
 
+    def safer_step(self) -> float:
+        """Return the first step for the replay of a run that diverged."""
+        return min(self.step.first / 2, self.first_step())
+
     def run_pass(self, index: int) -> Record:
         """After divergence, replay the run with smaller steps; that needs no copy of the rows."""
         record = self.try_pass(index)
         for _ in range(_MAX_RESTARTS):
             if record is not None:
                 return record
-            self.restart(min(self.step.first / 2, self.first_step()))
+            self.restart(self.safer_step())
             if all(self.try_pass(earlier) for earlier in range(index)):
                 record = self.try_pass(index)
         raise ValueError(

@@ -24,6 +24,7 @@ class GradientDescent(SgdSolver):
     The bold driver takes back a step that raised the objective, which therefore never rises.
     """
 
+    can_damp = False
     calm_passes = 10  # a step that is taken back leaves the loss as it was
 
     def first_step(self) -> float:

@@ -29,6 +29,7 @@ class Rule(NamedTuple):
     step_ratings: int = 32
     holds_out: bool = False
     lock_free: bool = False
+    damped: bool = False
 
 
 class Totals(NamedTuple):

@@ -41,6 +41,7 @@ class SgdSettings:
 class SgdSolver(GridSolver):
     penalty: AutomaticPenalty | FixedPenalty
     learns_bias_penalties = True
+    can_damp = True
     calm_passes = 3  # needed to stop, since fewer can be chance or the flat start
 
     def __init__(self, job: Job, objective: RatingObjective, settings: SgdSettings) -> None:
@@ -64,9 +65,9 @@ class SgdSolver(GridSolver):
             l1=objective.penalty == "l1",
             least_factor=0.0 if objective.nonnegative else -math.inf,
             least_bias=0.0 if objective.loss == "kl" else -math.inf,
-            step_ratings=min(32, 2 * self.n_bands) if not self.carried else 2,
             lock_free=settings.lock_free,
         )
+        self._set_damping(False)
         # A run too short to make up for its few passes by larger steps reaches less far.
         safe_passes = USUAL_PASSES * _USUAL_STEP / _LARGEST_STEP
         self.reach = min(settings.n_passes / safe_passes, 1.0)
@@ -85,6 +86,19 @@ class SgdSolver(GridSolver):
         if stretch < 1 and self.settings.reg is not None:
             stretch = math.sqrt(stretch)
         return min(_USUAL_STEP * stretch, _LARGEST_STEP) * unit
+
+    def safer_step(self) -> float:
+        """A few extreme ratings make long rows. Damping their steps spares all the other rows."""
+        if self.rule.damped or not self.can_damp or self.rule.loss != "squared":
+            return super().safer_step()
+        self._set_damping(True)
+        return min(self.step.first, self.first_step())
+
+    def _set_damping(self, is_damped: bool) -> None:
+        step_ratings = min(32, 2 * self.n_bands) if not self.carried else 2
+        self.rule = self.rule._replace(
+            damped=is_damped, step_ratings=1 if is_damped else step_ratings
+        )
 
     def _try_steps(self, largest: float) -> float:
         """Halve the step until halving it again barely lowers the loss on a sample of strata."""
@@ -176,10 +190,15 @@ class SgdSolver(GridSolver):
         return self.penalty.holds_out(index - 1) or (is_automatic and index < USUAL_PASSES // 2)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"penalty": self.penalty, "last": self.last}
+        return super().state() | {
+            "penalty": self.penalty,
+            "last": self.last,
+            "damped": self.rule.damped,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
+        self._set_damping(state["damped"])
         self.penalty, self.last = state["penalty"], state["last"]
 
     def snapshot(self) -> Snapshot:
