@@ -44,7 +44,7 @@ def noise_edge(counts: tuple[np.ndarray, np.ndarray], objective: RatingObjective
     edge = math.sqrt(own[0] * inverse[1]) + math.sqrt(own[1] * inverse[0])
     # Non-negative factors fit less of the noise, and L1 is far harsher than L2 on small factors.
     return (
-        edge * (0.4 if objective.nonnegative else 1) * (0.047 if objective.penalty == "l1" else 1)
+        edge * (0.4 if objective.nonnegative else 1) * (0.055 if objective.penalty == "l1" else 1)
     )
 
 

@@ -124,7 +124,8 @@ class SgdSolver(GridSolver):
                 noise_edge(self.counts, objective),
                 objective.initial_noise(self.scaling),
                 settings.n_passes,
-                self.reach if settings.step == "decay" else None,
+                # What a strong L1 penalty has zeroed would not grow back as it eased.
+                self.reach if settings.step == "decay" and not self.rule.l1 else None,
                 _FIRST_BIAS_REGS if is_gaussian and self.learns_bias_penalties else None,
             )
         else:
