@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from matfac.data.history import History, merge_pairs
-from matfac.data.ids import IdColumn, IdIndex
+from matfac.data.ids import IdIndex
 from matfac.data.interactions import Interactions
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
@@ -57,11 +57,7 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
 
 
 def _sorted(events: Interactions, users: IdIndex, items: IdIndex, n_threads: int) -> Events:
-    recoded = replace(
-        events,
-        users=IdColumn(users, events.users.codes_in(users, n_threads)),
-        items=IdColumn(items, events.items.codes_in(items, n_threads)),
-    )
+    recoded = events.numbered_by(users, items, n_threads)
     history = History.from_interactions(recoded, False, n_threads)
     return history.events, history.event_times
 

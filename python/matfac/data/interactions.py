@@ -107,6 +107,15 @@ class Interactions:
         values, times = (None if part is None else part[rows] for part in (self.values, self.times))
         return Interactions(self.users.take(rows), self.items.take(rows), values, times)
 
+    def numbered_by(self, users: IdIndex, items: IdIndex, n_threads: int) -> Interactions:
+        """Return the same events in the codes of two indexes that hold all their ids."""
+        return Interactions(
+            IdColumn(users, self.users.codes_in(users, n_threads)),
+            IdColumn(items, self.items.codes_in(items, n_threads)),
+            self.values,
+            self.times,
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """Return the columns user, item and, if present, value and time."""
         import pandas as pd

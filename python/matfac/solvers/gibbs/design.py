@@ -9,7 +9,7 @@ import numpy as np
 
 from matfac.data.features import FeatureEncoder, feature_ids
 from matfac.data.history import History
-from matfac.data.ids import IdColumn, IdIndex
+from matfac.data.ids import IdIndex
 from matfac.runtime.memory import aligned_zeros, padded, padded_width
 from matfac.runtime.native import core
 from matfac.runtime.products import times
@@ -93,12 +93,7 @@ def widened(history: History, users: IdIndex, items: IdIndex, n_threads: int) ->
     """Return the same events, numbered by indexes that may hold more ids."""
     if (len(users), len(items)) == history.pairs.shape:
         return history
-    events = history.to_interactions()
-    events = replace(
-        events,
-        users=IdColumn(users, events.users.codes_in(users, n_threads)),
-        items=IdColumn(items, events.items.codes_in(items, n_threads)),
-    )
+    events = history.to_interactions().numbered_by(users, items, n_threads)
     return History.from_interactions(events, history.adds_up, n_threads)
 
 
