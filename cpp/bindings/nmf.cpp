@@ -13,6 +13,11 @@
     return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),              \
             field<Dense<const T>>(record, "weight_rows")};                                        \
   }                                                                                               \
+  MATFAC_RECORD(matfac::Deferred<T>) {                                                            \
+    if (py::isinstance<py::array>(record)) return {record.cast<Dense<const T>>(), {}, {}};        \
+    return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),              \
+            field<Dense<const T>>(record, "right")};                                              \
+  }                                                                                               \
   MATFAC_RECORD(matfac::Gradient<T>) {                                                            \
     return {field<Dense<T>>(record, "pull"), field<Dense<T>>(record, "push"),                     \
             field<Span<double>>(record, "losses"), field<Span<const uint8_t>>(record, "active")}; \

@@ -15,14 +15,9 @@ struct Factor {
   // With momentum, `rows` is an extrapolation beyond the last plain update, which is kept here.
   Dense<T> plain;
 
-  template <class Other>
-  bool matches(Dense<Other> other) const {
-    return other.rows == rows.rows && other.cols == rows.cols;
-  }
-
   void check() const {
     require(rows.cols * sizeof(T) % 64 == 0 && 0 <= held && held <= rank && rank <= rows.cols &&
-                (!plain.data || matches(plain)),
+                (!plain.data || (plain.rows == rows.rows && plain.cols == rows.cols)),
             "a factor's arrays disagree in shape");
   }
 };

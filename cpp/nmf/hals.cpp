@@ -51,13 +51,16 @@ template <class T>
 class Group {
  public:
   Group(const Factor<T>& own, const Equations<T>& equations)
-      : own_(own), equations_(equations), storage_((3 * own.rows.cols + kBlock) * kGroup<T>) {
+      : own_(own), equations_(equations), storage_((4 * own.rows.cols + kBlock) * kGroup<T>) {
     const Index width = own.rows.cols, size = width * kGroup<T>;
     w_ = {storage_.data(), width, kGroup<T>, kGroup<T>};
     targets_ = {w_.data + size, width, kGroup<T>, kGroup<T>};
     staging_ = {w_.data + 2 * size, kGroup<T>, width, width};
     moves_ = {w_.data + 3 * size, kBlock, kGroup<T>, kGroup<T>};
   }
+
+  // Room for a group's rows, which `solve` leaves alone.
+  T* spare_rows() { return moves_.row(kBlock); }
 
   // Returns the solutions for these rows, which are valid until the next call.
   Dense<const T> solve(Dense<const T> start, Dense<const T> linear, int sweeps, T tolerance) {
@@ -131,25 +134,30 @@ class Group {
 }  // namespace
 
 template <class T>
-double hals(Factor<T> own, Dense<const T> linear, Dense<const T> gram, int sweeps, double tolerance,
+double hals(Factor<T> own, Deferred<T> linear, Dense<const T> gram, int sweeps, double tolerance,
             double momentum, int threads) {
   own.check();
-  require(own.matches(linear) && gram.rows >= own.rank && gram.cols >= own.rank,
+  require(linear.has_shape(own.rows.rows, own.rows.cols) && gram.rows >= own.rank &&
+              gram.cols >= own.rank,
           "the arrays of a least-squares problem disagree in shape");
   const Equations<T> equations(gram, own.rank, own.l2);
   const Index task_rows = kGroup<T> * std::clamp<Index>(256 / (own.rank + 1) / sweeps, 1, 8);
-  std::vector<double> crosses(ceil_div(linear.rows, task_rows));
+  const auto cuts = linear.cuts(own.rows.rows, task_rows);
+  std::vector<double> crosses(cuts.size() - 1);
   const auto make_group = [&] { return Group<T>(own, equations); };
   parallel_for(crosses.size(), threads, make_group, [&](Index task, Group<T>& group) {
-    const Index last = std::min(linear.rows, (task + 1) * task_rows);
+    const Index last = cuts[task + 1];
     const auto beyond = broadcast<T>(momentum);
-    for (Index begin = task * task_rows; begin < last; begin += kGroup<T>) {
+    for (Index begin = cuts[task]; begin < last; begin += kGroup<T>) {
       const Index end = std::min(last, begin + kGroup<T>);
-      const auto solved =
-          group.solve(own.rows.slice(begin, end), linear.slice(begin, end), sweeps, tolerance);
+      for (const Dense<T>& rows : {own.rows, own.plain}) {
+        if (rows.data) prefetch(rows.row(begin), (end - begin) * rows.cols);
+      }
+      const auto terms = linear.part(begin, end, group.spare_rows());
+      const auto solved = group.solve(own.rows.slice(begin, end), terms, sweeps, tolerance);
       auto cross = broadcast<T>(0);
       for (Index i = begin; i < end; ++i) {
-        for (Index d = 0; d < linear.cols; d += kLanes<T>) {
+        for (Index d = 0; d < terms.cols; d += kLanes<T>) {
           auto w = load(solved.row(i - begin) + d);
           if (own.plain.data) {
             const auto step = psub(w, load(own.plain.row(i) + d));
@@ -157,7 +165,7 @@ double hals(Factor<T> own, Dense<const T> linear, Dense<const T> gram, int sweep
             w = pmax(pmadd(beyond, step, w), broadcast<T>(0));
           }
           pstoreu(own.rows.row(i) + d, w);
-          cross = pmadd(w, load(linear.row(i) + d), cross);
+          cross = pmadd(w, load(terms.row(i - begin) + d), cross);
         }
       }
       crosses[task] += Eigen::internal::predux(cross);
@@ -166,9 +174,8 @@ double hals(Factor<T> own, Dense<const T> linear, Dense<const T> gram, int sweep
   return std::accumulate(crosses.begin(), crosses.end(), 0.0);
 }
 
-template double hals(Factor<float>, Dense<const float>, Dense<const float>, int, double, double,
-                     int);
-template double hals(Factor<double>, Dense<const double>, Dense<const double>, int, double, double,
+template double hals(Factor<float>, Deferred<float>, Dense<const float>, int, double, double, int);
+template double hals(Factor<double>, Deferred<double>, Dense<const double>, int, double, double,
                      int);
 
 }  // namespace matfac

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nmf/factor.hpp"
+#include "products/deferred.hpp"
 
 namespace matfac {
 
@@ -10,7 +11,7 @@ namespace matfac {
 // it depends on no other row. With `own.plain`, the result is then extrapolated by `momentum`.
 // Returns Σ_i w·linear[i].
 template <class T>
-double hals(Factor<T> own, Dense<const T> linear, Dense<const T> gram, int sweeps, double tolerance,
+double hals(Factor<T> own, Deferred<T> linear, Dense<const T> gram, int sweeps, double tolerance,
             double momentum, int threads);
 
 }  // namespace matfac

@@ -11,27 +11,37 @@ constexpr T kTiny = std::numeric_limits<T>::min();
 
 // Calls update(i, w, pull, push) for each row, keeps its held columns, and returns Σ w·pull.
 template <class T, class Update>
-double update_rows(const Factor<T>& own, Dense<const T> pull, Dense<const T> push, int threads,
-                   Update update) {
+double update_rows(const Factor<T>& own, const Deferred<T>& pull, const Deferred<T>& push,
+                   int threads, Update update) {
+  constexpr Index kRun = 24;  // rows whose gradient stays in the first cache
+  const Index rows = own.rows.rows, width = own.rows.cols;
   own.check();
-  require(own.matches(pull) && (own.matches(push) || (push.rows == 1 && push.cols == pull.cols)),
+  require(pull.has_shape(rows, width) && push.has_shape(rows, width),
           "a factor and its gradient disagree in shape");
-  const Index tile = ceil_div(16384, pull.cols + 1);
-  return parallel_sum(ceil_div(pull.rows, tile), threads, [&](Index task) {
-    std::vector<T> held(own.held);
-    double cross = 0;
-    for (Index i = task * tile; i < std::min(pull.rows, (task + 1) * tile); ++i) {
-      T* const w = own.rows.row(i);
-      std::copy_n(w, own.held, held.data());
-      update(i, w, pull.row(i), push.row(push.rows == 1 ? 0 : i));
-      std::copy_n(held.data(), own.held, w);
+  const auto cuts = pull.cuts(rows, kRun * ceil_div(256, width + 1));
+  std::vector<double> crosses(cuts.size() - 1);
+  const auto make_scratch = [=] { return AlignedVector<T>((2 * kRun + 1) * width); };
+  parallel_for(crosses.size(), threads, make_scratch, [&](Index task, AlignedVector<T>& scratch) {
+    T* const held = &scratch[2 * kRun * width];
+    for (Index begin = cuts[task]; begin < cuts[task + 1]; begin += kRun) {
+      const Index end = std::min(begin + kRun, cuts[task + 1]);
+      prefetch(own.rows.row(begin), (end - begin) * width);
+      const auto pulls = pull.part(begin, end, &scratch[0]);
+      const auto pushes = push.part(begin, end, &scratch[kRun * width]);
       Line<T> products = Line<T>::Zero();
-      for (Index d = 0; d < pull.cols; d += kLine<T>)
-        products += line_at(w + d) * line_at(pull.row(i) + d);
-      cross += products.sum();
+      for (Index n = 0; n < end - begin; ++n) {
+        T* const w = own.rows.row(begin + n);
+        if (own.held) std::copy_n(w, own.held, held);
+        update(begin + n, w, pulls.row(n), pushes.row(n));
+        if (own.held) std::copy_n(held, own.held, w);
+        for (Index d = 0; d < width; d += kLine<T>) {
+          products += line_at(w + d) * line_at(pulls.row(n) + d);
+        }
+      }
+      crosses[task] += products.sum();
     }
-    return cross;
   });
+  return std::accumulate(crosses.begin(), crosses.end(), 0.0);
 }
 
 // The minimum of a bound on the loss that touches it at w (Févotte and Idier 2011).
@@ -69,30 +79,34 @@ EIGEN_ALWAYS_INLINE Line<T> extrapolate(const Line<T>& before, const Line<T>& af
 }  // namespace
 
 template <class T>
-double multiplicative_step(Factor<T> own, Dense<const T> pull, Dense<const T> push, double beta,
+double multiplicative_step(Factor<T> own, Deferred<T> pull, Deferred<T> push, double beta,
                            Momentum momentum, int threads) {
-  const auto is_absent_or_full = [&](Index size) { return !size || size == pull.rows; };
-  require(momentum.ages.size == (own.plain.data ? pull.rows : 0) &&
+  const auto is_absent_or_full = [&](Index size) { return !size || size == own.rows.rows; };
+  require(momentum.ages.size == (own.plain.data ? own.rows.rows : 0) &&
               is_absent_or_full(momentum.gains.size) && is_absent_or_full(momentum.active.size),
           "a factor and its momentum disagree in shape");
   const MultiplicativeRule<T> rule(own, beta);
-  const Index width = pull.cols;
+  const Index width = own.rows.cols;
   AlignedVector<T> is_used(width);
   std::fill_n(is_used.begin(), std::min(own.rank, width), T(1));
   return update_rows(own, pull, push, threads, [&](Index i, T* w, const T* pulls, const T* pushes) {
     if (!momentum.active.empty() && !momentum.active[i]) return;
+    if (!own.plain.data) {
+      for (Index d = 0; d < width; d += kLine<T>) {
+        line_at(w + d) = rule(line_at(w + d), line_at(pulls + d), line_at(pushes + d));
+      }
+      return;
+    }
     Line<T> gain = Line<T>::Zero(), agreement = gain, mass = gain;
-    for (Index d = 0; own.plain.data && d < width; d += kLine<T>) mass += line_at(w + d);
+    for (Index d = 0; d < width; d += kLine<T>) mass += line_at(w + d);
     const T floor = mass.sum() * T(momentum.floor / own.rank);
     for (Index d = 0; d < width; d += kLine<T>) {
       const Line<T> now = line_at(w + d), next = rule(now, line_at(pulls + d), line_at(pushes + d));
       line_at(w + d) = next;
-      if (!own.plain.data) continue;
       const Line<T> descent = line_at(pulls + d) - line_at(pushes + d) - rule.l1 - rule.l2 * now;
       gain += descent * (next.max(floor) - now.max(floor));
       agreement += descent * (next - line_at(own.plain.row(i) + d));
     }
-    if (!own.plain.data) return;
     if (!momentum.gains.empty()) momentum.gains[i] = gain.sum();
     const int32_t age = agreement.sum() < 0 ? 0 : momentum.ages[i];
     momentum.ages[i] = age + 1;
@@ -106,20 +120,18 @@ double multiplicative_step(Factor<T> own, Dense<const T> pull, Dense<const T> pu
 }
 
 template <class T>
-double gradient_step(Factor<T> own, Dense<const T> pull, Dense<const T> push, double step,
-                     int threads) {
+double gradient_step(Factor<T> own, Deferred<T> pull, Deferred<T> push, double step, int threads) {
   const T l1 = own.l1, l2 = own.l2, length = step;
   return update_rows(own, pull, push, threads, [&](Index, T* w, const T* pulls, const T* pushes) {
-    for (Index d = 0; d < pull.cols; ++d) {
+    for (Index d = 0; d < own.rows.cols; ++d) {
       w[d] = std::max<T>(0, w[d] - length * (pushes[d] - pulls[d] + l1 + l2 * w[d]));
     }
   });
 }
 
 #define MATFAC_INSTANTIATE(T)                                                                      \
-  template double multiplicative_step(Factor<T>, Dense<const T>, Dense<const T>, double, Momentum, \
-                                      int);                                                        \
-  template double gradient_step(Factor<T>, Dense<const T>, Dense<const T>, double, int);
+  template double multiplicative_step(Factor<T>, Deferred<T>, Deferred<T>, double, Momentum, int); \
+  template double gradient_step(Factor<T>, Deferred<T>, Deferred<T>, double, int);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)
 

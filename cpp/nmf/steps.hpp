@@ -1,7 +1,8 @@
-// Updates of a factor from the two parts of its gradient. A `push` of one row stands for all.
+// Updates of a factor from the two parts of its gradient.
 #pragma once
 
 #include "nmf/factor.hpp"
+#include "products/deferred.hpp"
 
 namespace matfac {
 
@@ -17,12 +18,11 @@ struct Momentum {
 
 // w ← w·(pull / (push + l1 + l2·w))^γ, which never raises the loss. Returns Σ w·pull.
 template <class T>
-double multiplicative_step(Factor<T> own, Dense<const T> pull, Dense<const T> push, double beta,
+double multiplicative_step(Factor<T> own, Deferred<T> pull, Deferred<T> push, double beta,
                            Momentum momentum, int threads);
 
 // w ← max(0, w - step·(push - pull + l1 + l2·w)). Returns Σ w·pull.
 template <class T>
-double gradient_step(Factor<T> own, Dense<const T> pull, Dense<const T> push, double step,
-                     int threads);
+double gradient_step(Factor<T> own, Deferred<T> pull, Deferred<T> push, double step, int threads);
 
 }  // namespace matfac

@@ -8,6 +8,7 @@ namespace {
 constexpr int kTileRows = 6;
 constexpr int kTilePackets = kRegisters / 8;
 constexpr int kRowPackets = 8;
+constexpr Index kStreamAhead = 512;  // entries
 
 // Up to kTileRows rows of out from `first_row` on, held in registers, over a's columns [begin,
 // end).
@@ -40,6 +41,33 @@ void multiply_tile(const Strided<T>& a, Index first_row, Index begin, Index end,
   }
 }
 
+// One panel of combine_rows. With `Streams`, the picks and weights are part of long arrays, which
+// the hardware fetches too late amid the scattered reads.
+template <class T, int Packets, bool Streams>
+EIGEN_ALWAYS_INLINE void combine_panel(Span<const int32_t> picks, const T* weights,
+                                       Dense<const T> b, T* out, bool add) {
+  // A narrow panel takes turns between several sums, to hide the latency of each addition.
+  constexpr int kChains = Packets <= 2 ? 4 : Packets <= 4 ? 2 : 1;
+  Packet<T> sums[kChains][Packets] = {};
+  const auto gather = [&](Index e, Packet<T>* chain) {
+    const T* row = b.row(picks[e]);
+    const auto weight = broadcast(weights[e]);
+    for (int p = 0; p < Packets; ++p) chain[p] = pmadd(weight, load(row + p * kLanes<T>), chain[p]);
+  };
+  Index e = 0;
+  for (; e + kChains <= picks.size; e += kChains) {
+    if (Streams)
+      prefetch(picks.data + e + kStreamAhead, 1), prefetch(weights + e + kStreamAhead, 1);
+    for (int c = 0; c < kChains; ++c) gather(e + c, sums[c]);
+  }
+  for (; kChains > 1 && e < picks.size; ++e) gather(e, sums[0]);
+  for (int p = 0; p < Packets; ++p) {
+    for (int c = 1; c < kChains; ++c) sums[0][p] = padd(sums[0][p], sums[c][p]);
+    T* to = out + p * kLanes<T>;
+    pstoreu(to, add ? padd(load(to), sums[0][p]) : sums[0][p]);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -63,27 +91,22 @@ void multiply_block(Strided<T> a, Dense<const T> b, Dense<T> out, bool add) {
 }
 
 template <class T>
+void multiply_sparse_block(const Csr<T>& a, Index first_row, Dense<const T> b, Dense<T> out,
+                           bool add) {
+  const int64_t* const offsets = a.offsets + first_row;
+  for_each_panel<T, kRowPackets>(b.cols, [&]<int Packets>(Index first) {
+    const Dense<const T> panel = band(b, first, b.cols);
+    for (Index i = 0; i < out.rows; ++i) {
+      combine_panel<T, Packets, true>({a.columns + offsets[i], offsets[i + 1] - offsets[i]},
+                                      a.values + offsets[i], panel, out.row(i) + first, add);
+    }
+  });
+}
+
+template <class T>
 void combine_rows(Span<const int32_t> picks, const T* weights, Dense<const T> b, T* out, bool add) {
   for_each_panel<T, kRowPackets>(b.cols, [&]<int Packets>(Index first) {
-    // A narrow panel alternates between two sums, to hide the latency of each addition.
-    constexpr int kChains = Packets <= 2 ? 2 : 1;
-    Packet<T> sums[kChains][Packets] = {};
-    const auto gather = [&](Index e, Packet<T>* chain) {
-      const T* row = b.row(picks[e]) + first;
-      const auto weight = broadcast(weights[e]);
-      for (int p = 0; p < Packets; ++p)
-        chain[p] = pmadd(weight, load(row + p * kLanes<T>), chain[p]);
-    };
-    Index e = 0;
-    for (; e + kChains <= picks.size; e += kChains) {
-      for (int c = 0; c < kChains; ++c) gather(e + c, sums[c]);
-    }
-    if (kChains > 1 && e < picks.size) gather(e, sums[0]);
-    for (int p = 0; p < Packets; ++p) {
-      const auto sum = kChains > 1 ? padd(sums[0][p], sums[kChains - 1][p]) : sums[0][p];
-      T* to = out + first + p * kLanes<T>;
-      pstoreu(to, add ? padd(load(to), sum) : sum);
-    }
+    combine_panel<T, Packets, false>(picks, weights, band(b, first, b.cols), out + first, add);
   });
 }
 
@@ -102,9 +125,10 @@ void dot_rows(Span<const int32_t> picks, const T* row, Dense<const T> b, T* out)
   });
 }
 
-#define MATFAC_INSTANTIATE(T)                                                          \
-  template void multiply_block(Strided<T>, Dense<const T>, Dense<T>, bool);            \
-  template void combine_rows(Span<const int32_t>, const T*, Dense<const T>, T*, bool); \
+#define MATFAC_INSTANTIATE(T)                                                                \
+  template void multiply_block(Strided<T>, Dense<const T>, Dense<T>, bool);                  \
+  template void multiply_sparse_block(const Csr<T>&, Index, Dense<const T>, Dense<T>, bool); \
+  template void combine_rows(Span<const int32_t>, const T*, Dense<const T>, T*, bool);       \
   template void dot_rows(Span<const int32_t>, const T*, Dense<const T>, T*);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)

@@ -35,6 +35,11 @@ Dense<T> band(Dense<T> matrix, Index first, Index most) {
 template <class T>
 void multiply_block(Strided<T> a, Dense<const T> b, Dense<T> out, bool add = false);
 
+// out = a·b for as many rows of `a` as `out` has, from `first_row` on, or with `add` out += a·b.
+template <class T>
+void multiply_sparse_block(const Csr<T>& a, Index first_row, Dense<const T> b, Dense<T> out,
+                           bool add = false);
+
 // out = Σ_e weights[e] · b[picks[e]], or with `add` out += the same.
 template <class T>
 void combine_rows(Span<const int32_t> picks, const T* weights, Dense<const T> b, T* out,

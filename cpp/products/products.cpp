@@ -31,10 +31,7 @@ void sparse_times(Csr<T> a, Dense<const T> b, Dense<T> out, bool add, int thread
   require_product(a.rows, a.cols, b, out);
   const auto cuts = product_cuts(a, b.cols);
   parallel_for(cuts.size() - 1, threads, [&](Index task) {
-    for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-      combine_rows({a.columns + a.offsets[i], a.count(i)}, a.values + a.offsets[i], b, out.row(i),
-                   add);
-    }
+    multiply_sparse_block(a, cuts[task], b, out.slice(cuts[task], cuts[task + 1]), add);
   });
 }
 

@@ -31,7 +31,8 @@ def encode(cells: Cells, H: Factor, beta: float, l1: float, l2: float) -> Factor
 def _solve(half: Half) -> None:
     W = half.own
     if half.is_least_squares:
-        W.kernels.hals(W, *half.quadratic(), MOST_SWEEPS, SWEEP_TOLERANCE, 0.0, W.n_threads)
+        linear, gram = half.quadratic(defers=True)
+        W.kernels.hals(W, linear, gram, MOST_SWEEPS, SWEEP_TOLERANCE, 0.0, W.n_threads)
     elif half.beta == 2 and not half.cells.sparse:
         RowByRow(half, MOST_SWEEPS, SWEEP_TOLERANCE**0.5).update()
     else:

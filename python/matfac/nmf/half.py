@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from matfac.nmf.arrays import factor_zeros
 from matfac.nmf.cells import Cells
 from matfac.nmf.factor import Factor
-from matfac.runtime.products import times
+from matfac.runtime.products import Deferred, times
+
+Rows = np.ndarray | Deferred
 
 
 @dataclass(eq=False)
@@ -43,12 +46,16 @@ class Half:
         """Whether all rows share one Gram matrix, so that the fitted values are never needed."""
         return self.beta == 2 and self.whole.weights is None
 
-    def gradient(self, active: np.ndarray | None = None) -> Gradient:
-        """Return the divergence's gradient, for all rows or those marked in `active`."""
-        measured, self._measured = self._measured, None
+    def gradient(self, active: np.ndarray | None = None) -> tuple[Rows, Rows]:
+        """Return the gradient's `pull` and `push`, for all rows or those marked in `active`."""
         if self.is_least_squares:
-            return Gradient(self._product(), self.unweighted_push())
-        return measured or self._visit(self._pull, None, active)
+            return self._product(defers=True), self.times_own(self.other.gram)
+        measured, self._measured = self._measured, None
+        return self._pull, (measured or self._visit(self._pull, None, active)).push
+
+    def times_own(self, gram: np.ndarray) -> Deferred:
+        rank = self.own.rank
+        return Deferred(self.own.rows[:, :rank], None, gram[:rank])
 
     def divergence(self, keep_gradient: bool = False) -> float:
         return max(float(self.row_divergences(keep_gradient).sum()), 0.0)
@@ -63,25 +70,28 @@ class Half:
     def forget_gradient(self) -> None:
         self._measured = None
 
-    def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
+    def quadratic(self, defers: bool = False) -> tuple[Any, np.ndarray]:
         """Return b and G such that ½·wᵀGw - b[i]·w is row i's squared error, but for a constant.
 
         With weights it is a bound that touches the error at the current rows: each cell gets the
-        largest weight, and a value moved toward its fit to make up for it.
+        largest weight, and a value moved toward its fit to make up for it. b is an array, unless
+        the caller reads it only once and `defers`.
         """
         if self.is_least_squares:
-            return self._product(), self.other.gram
-        gradient, gram = self.gradient(), self.other.gram * self.whole.most_weight
-        linear = np.subtract(self._pull, gradient.push, out=self._pull)
+            return self._product(defers), self.other.gram
+        gram = self.other.gram * self.whole.most_weight
+        linear = np.subtract(*self.gradient(), out=self._pull)
         return times(self.own.rows, gram, self.own.n_threads, out=linear, add=True), gram
 
-    def unweighted_push(self) -> np.ndarray:
+    def _unweighted_push(self) -> np.ndarray:
         """Return `push` as if every weight were 1, for β = 1 or 2."""
         if self.beta == 1:
             return self.other.column_sums
         return times(self.own.rows, self.other.gram, self.own.n_threads, out=self._push)
 
-    def _product(self) -> np.ndarray:
+    def _product(self, defers: bool) -> Rows:
+        if defers and self.whole.sparse:
+            return Deferred(None, self.cells.sparse, self.other.rows)
         multiply = self.whole.transposed_times if self.flipped else self.whole.times
         return multiply(self.other.rows, out=self._pull)
 
@@ -91,11 +101,11 @@ class Half:
         cells, own, other = self.cells, self.own, self.other
         by_entries = cells.sparse is not None and self.beta in (1, 2)
         if self.beta == 1 and cells.weights is None:
-            push = self.unweighted_push()
+            push = self._unweighted_push()
         else:
             push = self._push
             if by_entries:
-                push[:] = self.unweighted_push()
+                push[:] = self._unweighted_push()
         gradient = Gradient(pull, push, losses, active)
         if by_entries:
             own.kernels.gradient_by_entries(

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from matfac.nmf.arrays import factor_copy, factor_zeros
-from matfac.nmf.half import Half
-from matfac.runtime.products import times
+from matfac.nmf.half import Half, Rows
 
 
 class Rule(abc.ABC):
@@ -52,9 +51,9 @@ class Multiplicative(Rule):
         self.momentum = Momentum()
 
     def update(self) -> float:
-        own, gradient = self.own, self.half.gradient(self.momentum.active)
+        own, (pull, push) = self.own, self.half.gradient(self.momentum.active)
         return own.kernels.multiplicative_step(
-            own, gradient.pull, gradient.push, self.half.beta, self.momentum, own.n_threads
+            own, pull, push, self.half.beta, self.momentum, own.n_threads
         )
 
 
@@ -101,9 +100,9 @@ class Hals(Rule):
         self.momentum, self.ceiling, self.is_restarting = 0.6, 1.0, True
 
     def update(self) -> float:
-        return self._descend(*self.half.quadratic())
+        return self._descend(*self.half.quadratic(defers=True))
 
-    def _descend(self, linear: np.ndarray, gram: np.ndarray) -> float:
+    def _descend(self, linear: Rows, gram: np.ndarray) -> float:
         own, momentum = self.own, 0.0 if self.is_restarting else self.momentum
         return own.kernels.hals(
             own, linear, gram, self.sweeps, self.TOLERANCE, momentum, own.n_threads
@@ -125,13 +124,14 @@ class ShuffledHals(Hals):
         super().__init__(half)
         self.rng = np.random.default_rng([seed, half.flipped])
 
-    def _descend(self, linear: np.ndarray, gram: np.ndarray) -> float:
+    def update(self) -> float:
+        linear, gram = self.half.quadratic()
         own, order = self.own, np.arange(len(gram))
         self.rng.shuffle(order[own.held : own.rank])
         assert own.plain is not None
         for rows in (own.rows, own.plain, linear):
             rows[:] = rows[:, order]
-        cross = super()._descend(linear, gram[np.ix_(order, order)])
+        cross = self._descend(linear, gram[np.ix_(order, order)])
         for rows in (own.rows, own.plain):
             rows[:, order] = rows.copy()
         return cross
@@ -147,9 +147,8 @@ class ProjectedGradient(Rule):
         linear, gram = self.half.quadratic()
         # No eigenvalue of a matrix exceeds its largest absolute row sum.
         curvature = float(gram.sum(axis=1).max()) + own.l2
-        push = np.empty_like(linear)
+        push = self.half.times_own(gram)
         for _ in range(self.STEPS):
-            times(own.rows, gram, own.n_threads, out=push)
             cross = own.kernels.gradient_step(
                 own, linear, push, 1 / (curvature or 1), own.n_threads
             )

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -95,6 +96,14 @@ class Operator:
     def sparse_transpose(self) -> Csr:
         assert isinstance(self.matrix, Csr)
         return self.matrix.transpose(self.n_threads)
+
+
+class Deferred(NamedTuple):
+    """(dense or sparse) @ right, for a kernel that works out each row as it needs it."""
+
+    dense: np.ndarray | None
+    sparse: Csr | None
+    right: np.ndarray
 
 
 def values_of(matrix: Matrix) -> np.ndarray:
