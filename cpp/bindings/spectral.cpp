@@ -1,7 +1,7 @@
 #include "bindings/bind.hpp"
 #include "spectral/centring.hpp"
-#include "spectral/moments.hpp"
 #include "spectral/normal.hpp"
+#include "spectral/projection.hpp"
 #include "spectral/scatter.hpp"
 
 namespace matfac::bindings {
@@ -14,7 +14,8 @@ void bind_spectral(py::module_& module) {
   def(module, "subtract_row", &subtract_row<T>);
   def(module, "scatter_matrix", &scatter_matrix<T>);
   def(module, "normal_times", &normal_times<T>);
-  def(module, "source_moments", &source_moments<T>);
+  def(module, "project_centred", &project_centred<T>);
+  def(module, "project_into_tiles", &project_into_tiles<T>);
 }
 
 const Register single_precision(bind_spectral<float>), double_precision(bind_spectral<double>);

@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
+import scipy.optimize
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 import matfac as mf
-from matfac.spectral.infomax import Moments, Signals
+from matfac.spectral.infomax import Signals
+from matfac.spectral.operators import Centred
 from tests.reference.spectral import amari_distance, bell_sejnowski
+
+
+def log_cosh(y):
+    return np.logaddexp(y, -y) - np.log(2)
 
 
 def mixture(n_peaked, n_flat, n_samples=5000, n_channels=None):
@@ -20,24 +26,33 @@ def mixture(n_peaked, n_flat, n_samples=5000, n_channels=None):
 def test_kernel_matches_its_equations(shape, dtype):
     random = np.random.default_rng(0)
     x, unmixing = random.laplace(size=shape).astype(dtype), 3 * random.normal(size=shape[1:] * 2)
-    at = Moments(Signals(x, 2), unmixing)
-    y, close = (
-        x @ unmixing.T,
-        {"rtol": 300 * np.finfo(dtype).eps, "atol": 300 * np.finfo(dtype).eps},
-    )
-    assert_allclose(at.tanh_x, np.tanh(y).T @ x / len(x), **close)
-    assert_allclose(at.log_cosh, np.mean(np.logaddexp(y, -y) - np.log(2), axis=0), **close)
-    assert_allclose(at.tanh2, np.mean(np.tanh(y) ** 2, axis=0), **close)
-    assert_allclose(at.y2_tanh2, np.mean((y * np.tanh(y)) ** 2, axis=0), **close)
+    is_sub, identity = np.arange(shape[1]) % 2 == 1, np.eye(shape[1])
+    signals = Signals(Centred(x, np.zeros(shape[1], dtype), 2), identity)
+    y = x @ unmixing.T
+    tanh, close = np.tanh(y), 300 * np.finfo(dtype).eps
+    own = [log_cosh(y), y**2, tanh**2, y**2 * np.where(is_sub, tanh**2, 1 - tanh**2)]
+    expected = np.c_[np.where(is_sub, y - tanh, tanh).T @ y / len(y), np.mean(own, axis=1).T]
+    moments = signals.moments(unmixing, is_sub.astype(np.uint8))
+    assert_allclose(moments, expected, rtol=close, atol=close * np.mean(y**2))
 
 
-def test_gradient_matches_finite_differences():
-    random = np.random.default_rng(0)
-    signals, is_sub = Signals(random.laplace(size=(500, 3)), 1), np.array([True, False, True])
-    unmixing, step = random.normal(size=(3, 3)), 1e-6 * random.normal(size=(3, 3))
-    up, down = (Moments(signals, unmixing + s @ unmixing).loss(is_sub) for s in (step, -step))
-    slope = np.vdot(Moments(signals, unmixing).gradient(is_sub), step)
-    assert (up - down) / 2 == pytest.approx(slope, rel=1e-6)
+@pytest.mark.parametrize("n_samples", [500, 40_000])
+def test_ends_at_a_minimum_of_the_likelihood(n_samples):
+    X, _ = mixture(2, 2, n_samples)
+    model = mf.ICA(tol=1e-9).fit(X)
+    sources, white = model.transform(X), np.linalg.pinv(model.whitening_)
+
+    def loss(scales, turn=0):
+        relative = np.diag(scales) + turn
+        y = sources @ relative.T
+        penalties = np.where(model.sub_gaussian_, y**2 / 2 - log_cosh(y), log_cosh(y))
+        volume = np.linalg.slogdet(relative @ model.components_ @ white)[1]
+        return penalties.mean(axis=0).sum() - volume
+
+    best = scipy.optimize.minimize(loss, np.ones(4))
+    assert model.history_.loss[-1] == pytest.approx(best.fun, abs=1e-8)
+    turns = 1e-4 * np.random.default_rng(0).normal(size=(8, 4, 4)) * (1 - np.eye(4))
+    assert min(loss(best.x, turn) for turn in [*turns, *-turns]) > best.fun
 
 
 @pytest.mark.parametrize(("dtype", "scale"), [("d", 1), ("f", 1), ("f", 1e6), ("f", 1e-6)])

@@ -13,13 +13,12 @@ from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, resolve_seed
-from matfac.runtime.memory import require_memory
 from matfac.runtime.products import Matrix, Operator
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.features import Features
 from matfac.spectral.infomax import Infomax
 from matfac.spectral.leading import leading_components
-from matfac.spectral.operators import centred
+from matfac.spectral.operators import Centred, centred
 from matfac.training.loop import run_passes
 
 
@@ -86,29 +85,27 @@ class ICA(Projection):
         """Find the matrix that unmixes X."""
         _, features = self._measure(X, ensure_min_samples=2)
         matrix, seed = centred(features.matrix, features.means), resolve_seed(self.random_state)
-        values, axes = leading_components(matrix, self._wanted(matrix.shape), 0, seed)
-        rank = self._usable_rank(values, features)
-        deviations, axes = values[:rank, None] / np.sqrt(matrix.shape[0]), axes[:rank]
-        whitening = axes / deviations
-        require_memory(2 * matrix.shape[0] * rank * matrix.dtype.itemsize, "ICA")
+        assert isinstance(matrix, Centred)
         with blas_threads(1):
-            solver = Infomax(matrix.project(whitening.T), bool(self.extended), seed, self._threads)
+            values, axes = leading_components(matrix, self._wanted(matrix.shape), 0, seed)
+            rank = self._usable_rank(values, features)
+            deviations, axes = values[:rank, None] / np.sqrt(matrix.shape[0]), axes[:rank]
+            whitening = axes / deviations
+            solver = Infomax.start(matrix, whitening, bool(self.extended), seed)
             history = run_passes(
                 solver, label="ICA", max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
             )
-            unmixing = solver.at.unmixing / np.sqrt(solver.at.y2)[:, None]
+            unmixing = solver.unmixing.matrix / np.sqrt(solver.unmixing.variances)[:, None]
             unmixing *= leading_signs(unmixing @ whitening)[:, None]
-            components, mixing = (
-                unmixing @ whitening,
-                (axes * deviations).T @ np.linalg.inv(unmixing),
-            )
+            components = unmixing @ whitening
+            mixing = (axes * deviations).T @ np.linalg.inv(unmixing)
         order = np.argsort(-np.linalg.norm(mixing, axis=0), kind="stable")
         dtype, unit = matrix.dtype, features.unit
         self.components_ = (components[order] / unit).astype(dtype)
         self.mixing_ = (mixing[:, order] * unit).astype(dtype)
         self.whitening_ = (whitening / unit).astype(dtype)
         self.mean_ = (features.means * unit).astype(dtype)
-        self.sub_gaussian_ = solver.is_sub[order]
+        self.sub_gaussian_ = solver.unmixing.is_sub[order].astype(bool)
         self.history_, self.n_iter_ = history, len(history)
         self.converged_ = bool(solver.converged([history[-1]], self.tol))
         if self.tol > 0 and not self.converged_:

@@ -12,8 +12,6 @@ from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_m
 from matfac.runtime.native import core
 from matfac.runtime.products import Operator, times, transposed_times
 
-_SLAB_BYTES = 4 << 20
-
 
 class LinearMap(Protocol):
     """What the solvers need of a matrix; `products.Operator` is the plain case."""
@@ -113,17 +111,11 @@ class Centred:
         return copy
 
     def project(self, b: np.ndarray) -> np.ndarray:
-        """Multiply by `b` without the copy, centring as many rows at a time as stay in cache."""
-        n_rows, size = self.shape
-        right = padded(b.astype(self.dtype, copy=False))
-        out = aligned_zeros((n_rows, right.shape[1]), self.dtype)
-        step = min(n_rows, max(_SLAB_BYTES // self.cells[0].nbytes, 512))
-        buffer = np.empty((step, size), self.dtype)
-        for first in range(0, n_rows, step):
-            rows, slab = slice(first, first + step), buffer[: n_rows - first]
-            core.subtract_row(self.cells[rows], self.mean, slab, self.n_threads)
-            times(slab, right, self.n_threads, out[rows])
-        return out[:, : b.shape[1]]
+        """Multiply by `b` without the copy."""
+        require_memory(self.shape[0] * b[0].nbytes, "the coordinates")
+        out, axes = np.empty((self.shape[0], b.shape[1]), self.dtype), padded(b.astype(self.dtype))
+        core.project_centred(self.cells, self.mean, axes, out, self.n_threads)
+        return out
 
     def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return times(self.copy, b, self.n_threads, out)
