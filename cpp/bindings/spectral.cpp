@@ -2,7 +2,9 @@
 #include "spectral/centring.hpp"
 #include "spectral/normal.hpp"
 #include "spectral/projection.hpp"
+#include "spectral/reduction.hpp"
 #include "spectral/scatter.hpp"
+#include "spectral/tridiagonal.hpp"
 
 namespace matfac::bindings {
 namespace {
@@ -19,6 +21,13 @@ void bind_spectral(py::module_& module) {
 }
 
 const Register single_precision(bind_spectral<float>), double_precision(bind_spectral<double>);
+
+const Register symmetric([](py::module_& module) {
+  def(module, "tridiagonalise", &tridiagonalise);
+  def(module, "apply_reflections", &apply_reflections);
+  def(module, "tridiagonal_values", &tridiagonal_values);
+  def(module, "tridiagonal_vectors", &tridiagonal_vectors);
+});
 
 }  // namespace
 }  // namespace matfac::bindings

@@ -13,7 +13,7 @@ from matfac.runtime.memory import require_memory
 from matfac.runtime.products import Matrix, times
 from matfac.spectral.features import Features
 from matfac.spectral.leading import DEFAULT_TOL, leading_components
-from matfac.spectral.operators import LinearMap
+from matfac.spectral.operators import LinearMap, useful_threads
 from matfac.spectral.randomized import randomized_svd
 
 
@@ -32,7 +32,7 @@ class Projection(Decomposition):
     def _measure(self, X: Any, **options: Any) -> tuple[Matrix, Features]:
         """Read training data; summarising it also shows whether it is finite."""
         cells = self._read(X, reset=True, check_values=False, **options)
-        features = Features.measure(cells, self._threads)
+        features = Features.measure(cells, useful_threads(cells, self._threads))
         if not np.isfinite(features.means).all():
             check_cells(cells)
         return cells, features

@@ -12,7 +12,7 @@ import numpy as np
 
 from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.native import core
-from matfac.spectral.operators import Centred
+from matfac.spectral.operators import Centred, useful_threads
 from matfac.training.loop import Record, Solver, run_passes
 
 _LIKELY_SCALE = 1.4  # either density fits a Gaussian source best at about this deviation
@@ -66,7 +66,8 @@ class Infomax(Solver):
         wanted = max(_LEAST_SAMPLE, 5 * signals.size**2, int(signals.count * _SAMPLED_SHARE))
         if signals.count > 2 * wanted:
             rows = matrix.cells.take(random.integers(signals.count, size=wanted), axis=0)
-            sample = Signals(Centred(rows, matrix.mean, matrix.n_threads), whitening)
+            n_threads = useful_threads(rows, matrix.n_threads)
+            sample = Signals(Centred(rows, matrix.mean, n_threads), whitening)
         rough = _FixedPoint(sample, random.normal(size=(signals.size, signals.size)))
         run_passes(rough, label="ICA", max_iter=30, tol=1e-3, verbose=False)
         is_sub = (extended & (rough.peakedness < 0)).astype(np.uint8)

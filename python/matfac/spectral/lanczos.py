@@ -10,13 +10,13 @@ from __future__ import annotations
 import warnings
 
 import numpy as np
-import scipy.linalg
 
 from matfac.runtime.memory import aligned_zeros, padded_width, require_memory
 from matfac.runtime.products import gram, times, transposed_times
 from matfac.spectral.normal import normal_step
 from matfac.spectral.operators import LinearMap
 from matfac.spectral.orthogonal import resolution, roughly_orthonormal
+from matfac.spectral.symmetric import leading_eigenpairs
 from matfac.training.loop import Record, Solver, run_passes
 
 _MOST_RESTARTS = 1000
@@ -148,6 +148,10 @@ class _Run(Solver):
         block -= 0.5
         return block
 
+    def _solve_projected(self, count: int) -> None:
+        upper = self._projected[: self._size, : self._size]
+        self.values, self._rotation = leading_eigenpairs(upper.T, count, self._matrix.n_threads)
+
     def _examine(self) -> float:
         """Solve the projected problem, and return the worst ratio of a residual to its limit.
 
@@ -155,9 +159,7 @@ class _Run(Solver):
         reaches to the end of a block of values: any further off may hide others.
         """
         rank, width = self._rank, self._width
-        projected = self._projected[: self._size, : self._size]
-        values, rotation = scipy.linalg.eigh(projected, lower=False, driver="evd")
-        self.values, self._rotation = values[::-1].astype(np.float64).clip(0), rotation[:, ::-1]
+        self._solve_projected(min(rank + width - 1, self._size))
         values, last = self.values[:rank], self._rotation[-width:, :rank]
         residuals = np.sqrt(np.sum(last * (self._residual_gram @ last), axis=0).clip(0))
         rounding = 8 * self._eps * np.sqrt(values[0] * max(values[0], self._largest_locked))
@@ -165,7 +167,7 @@ class _Run(Solver):
         if values[0] <= rounding:
             self.is_done = True
             return 0.0
-        visible = np.count_nonzero(values >= resolution(projected.dtype) * values[0])
+        visible = np.count_nonzero(values >= resolution(self._matrix.dtype) * values[0])
         allowed = 2 * self._tol * values * (visible == rank)
         gaps = values - self.values[width - 1 : rank + width - 1]
         limits = np.sqrt(allowed * np.maximum(gaps, allowed)) + rounding
@@ -190,6 +192,7 @@ class _Run(Solver):
     def _restart(self) -> None:
         """Shrink the basis to its leading Ritz vectors."""
         keep = self._width * (3 * self._rank // (2 * self._width) + 3)
+        self._solve_projected(keep)
         self._columns[:, self._first : self._first + keep] = self.ritz_vectors(keep)
         self._projected[:keep, :keep] = np.diag(self.values[:keep])
         self._size = keep

@@ -10,7 +10,9 @@ import numpy as np
 
 from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
 from matfac.runtime.native import core
-from matfac.runtime.products import Operator, times, transposed_times
+from matfac.runtime.products import Matrix, Operator, times, transposed_times
+
+_SHARED_CELLS = 1 << 16
 
 
 class LinearMap(Protocol):
@@ -130,6 +132,11 @@ def centred(matrix: Operator, mean: np.ndarray) -> Centred | SparseCentred:
     if isinstance(matrix.matrix, np.ndarray):
         return Centred(matrix.matrix, mean, matrix.n_threads)
     return SparseCentred(matrix, mean)
+
+
+def useful_threads(cells: Matrix, n_threads: int) -> int:
+    """A pass over a small dense matrix ends before a second thread has woken."""
+    return 1 if isinstance(cells, np.ndarray) and cells.size < _SHARED_CELLS else n_threads
 
 
 def is_dense(matrix: LinearMap) -> bool:
