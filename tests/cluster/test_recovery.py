@@ -1,11 +1,13 @@
-"""Killed workers and drivers, on a cluster that `dask scheduler` and `dask worker` start."""
+"""Killed workers and drivers, and rival jobs, on a cluster that the `dask` command starts."""
 
 import json
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -73,13 +75,22 @@ def doom(client, task, count):
     client.run(install, workers=[min(client.nthreads())])
 
 
+def states_of_routes(client):
+    def states(dask_worker):
+        tasks = dask_worker.state.tasks.values()
+        return [task.state for task in tasks if str(task.key).startswith("matfacRunRoute")]
+
+    return sorted(state for own in client.run(states).values() for state in own)
+
+
 @pytest.mark.parametrize(
     ("model", "task", "count"),
     [
         (mf.ImplicitALS(8, max_iter=3, tol=0), "matfacSweep", 4),
         (mf.MF(8, max_iter=2), "matfacSort", 1),
+        (mf.MF(8, max_iter=3), "matfacRunRoute", 2),
     ],
-    ids=["in a half-sweep", "in the shuffle"],
+    ids=["in a half-sweep", "in the shuffle", "as a pass starts"],
 )
 def test_killed_worker_changes_nothing(model, task, count, pair, events, parts, assert_same):
     doom(pair, task, count)
@@ -95,7 +106,19 @@ def test_replay_is_bounded_and_a_new_worker_gets_blocks(
         passes.append(1)
         return run(self, *arguments)
 
+    def die_in_second_round(dask_worker):
+        """The other worker is then both giving it items and waiting for items from it."""
+
+        def accept(accept=dask_worker.handlers["matfac_accept"], **message):
+            if message["number"] % 2:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return accept(**message)
+
+        dask_worker.handlers["matfac_accept"] = accept
+
     def replace_worker(record):
+        if record["iteration"] == 23:
+            pair.run(die_in_second_round, workers=[min(pair.nthreads())])
         if record["iteration"] == 26:
             (survivor,) = pair.nthreads()
             launch("dask", "worker", address, *LOOPBACK, "--no-nanny", "--nthreads", 1)
@@ -105,12 +128,52 @@ def test_replay_is_bounded_and_a_new_worker_gets_blocks(
     passes, newcomers = [], []
     monkeypatch.setattr("matfac.cluster.grid_executor.WORK_PER_COPY", 0)
     monkeypatch.setattr(RemoteGridExecutor, "_run_pass", count_pass)
-    doom(pair, "matfacRunSquare", 2 * 23 + 2)  # the second round of pass 24
     model = mf.MF(8, max_iter=30, tol=0).fit(parts, client=pair, callback=replace_worker)
     assert_same(model, mf.MF(8, max_iter=30, tol=0).fit(events))
     assert 30 < len(passes) <= 31 + PASSES_PER_COPY
     executed = pair.run(lambda dask_worker: dask_worker.state.executed_count, workers=newcomers)
-    assert executed[newcomers[0]] >= 4 * 5  # its half of the last four passes
+    assert executed[newcomers[0]] >= 4  # the last four passes
+
+
+def test_retired_worker_changes_nothing(pair, events, parts, assert_same):
+    """Retiring moves a worker's data to the others, so Dask sees nothing as lost."""
+
+    def retire(record):
+        if record["iteration"] == 2:
+            pair.retire_workers([min(pair.nthreads())], close_workers=True)
+
+    model = mf.MF(8, max_iter=4, tol=0).fit(parts, client=pair, callback=retire)
+    assert len(pair.nthreads()) == 1
+    assert_same(model, mf.MF(8, max_iter=4, tol=0).fit(events))
+
+
+def test_jobs_share_workers_of_one_thread(pair, events, parts, assert_same):
+    models = [mf.MF(4, max_iter=15, tol=0, random_state=seed) for seed in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        for model in pool.map(lambda model: model.fit(parts, client=pair), models):
+            assert_same(model, mf.MF(**model.get_params()).fit(events))
+
+
+def test_ctrl_c_frees_a_worker_that_waits_for_another(pair, parts):
+    from distributed import Event
+
+    def interrupt():
+        wait_until(lambda: states_of_routes(pair) == ["long-running", "ready"])
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    def occupy_a_worker(record):
+        busy.append(pair.submit(gate.wait, workers=[min(pair.nthreads())], priority=1))
+        wait_until(lambda: any(pair.call_stack().values()))
+        threading.Thread(target=interrupt).start()
+
+    busy, gate = [], Event(client=pair)
+    try:
+        with pytest.raises(KeyboardInterrupt) as held:  # its traceback holds the job's futures
+            mf.MF(4, reg=1.0).fit(parts, client=pair, callback=occupy_a_worker)
+        wait_until(lambda: not states_of_routes(pair))
+        del held
+    finally:
+        gate.set()
 
 
 def test_killed_driver_resumes_on_other_workers(

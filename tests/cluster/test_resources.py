@@ -15,23 +15,40 @@ def test_local_clusters_listen_on_loopback_only(client):
 
 
 def test_only_items_travel_and_the_scheduler_forgets_passes(client, parts):
-    def traffic(dask_worker):
-        log = dask_worker.transfer_incoming_log
-        keys = {str(key).partition("-")[0] for transfer in log for key in transfer["keys"]}
-        log.clear()
-        return keys
+    def watch_relay(dask_worker):
+        def accept(accept=dask_worker.handlers["matfac_accept"], **message):
+            dask_worker.rows_accepted += len(message["value"].factors)
+            return accept(**message)
+
+        dask_worker.rows_accepted, dask_worker.handlers["matfac_accept"] = 0, accept
+        dask_worker.transfer_incoming_log.clear()
 
     def observe(record):
+        if record["iteration"] == 1:
+            client.run(watch_relay)
         if record["iteration"] % 50 == 1:
-            travelled.append(set().union(*client.run(traffic).values()))
             n_tasks.append(
                 client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
             )
 
-    travelled, n_tasks = [], []
-    mf.MF(4, max_iter=201, tol=0, n_bands=2).fit(parts, client=client, callback=observe)
-    assert travelled[1:] == [{"matfacHandOver"}] * 4
-    assert max(n_tasks) <= n_tasks[0] + 20  # a pass has 10 tasks
+    n_tasks = []
+    model = mf.MF(4, max_iter=201, tol=0, n_bands=2).fit(parts, client=client, callback=observe)
+    n_rows = sum(client.run(lambda dask_worker: dask_worker.rows_accepted).values())
+    assert 200 <= n_rows / len(model.item_ids_) <= 400  # once or twice in a pass of two rounds
+    assert not any(client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log)).values())
+    assert max(n_tasks) <= n_tasks[0] + 4
+
+
+def test_a_pass_is_one_task_for_each_shard(client, events, parts, assert_same):
+    def count_tasks(record):
+        counts.append(
+            sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        )
+
+    counts, model = [], mf.MF(4, max_iter=4, tol=0, reg=1.0, n_bands=16)
+    model.fit(parts, client=client, callback=count_tasks)
+    assert np.diff(counts).tolist() == [8] * 3
+    assert_same(model, mf.MF(**model.get_params()).fit(events))
 
 
 def test_one_worker_spills_what_exceeds_its_limit(assert_same, tmp_path):

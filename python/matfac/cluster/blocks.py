@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from matfac.cluster.machines import Future, Placed
+from matfac.cluster.machines import Future
 from matfac.cluster.matrix import ShardedCsr
 from matfac.runtime.sparse import Csr
 from matfac.solvers.sgd.executor import Layout
@@ -21,8 +21,8 @@ def group_starts(starts: np.ndarray, n_groups: int) -> list[np.ndarray]:
     return [starts[first : first + size + 1] for first in range(0, len(starts) - 1, size)]
 
 
-def cut_squares(ratings: ShardedCsr, layout: Layout, n_groups: int) -> Placed:
-    """Return the `Grid` of each square, by user group and then item group."""
+def cut_squares(ratings: ShardedCsr, layout: Layout, n_groups: int) -> list[list[Future]]:
+    """Return the `Grid` of each square, by user group and then item group, pinned to its home."""
     cluster, (users, items) = ratings.cluster, layout.bands
     units = layout.seed, layout.held_one_in, layout.offset, layout.scale
     item_side, squares = cluster.share(items), []
@@ -32,8 +32,9 @@ def cut_squares(ratings: ShardedCsr, layout: Layout, n_groups: int) -> Placed:
         side = rows, codes, starts - starts[0]
         n_threads = cluster.threads(n_groups)
         strip = cluster.submit(group, _fill, side, item_side, units, n_threads, *pieces)
-        squares += [cluster.submit(group, _cut, strip, k, n_groups) for k in range(n_groups)]
-    return Placed(cluster, squares, np.arange(n_groups).repeat(n_groups).tolist())
+        home = cluster.home(group)
+        squares.append([cluster.pin(home, _cut, strip, k, n_groups) for k in range(n_groups)])
+    return squares
 
 
 def _fetch_rows(matrix: ShardedCsr, codes: np.ndarray) -> tuple[np.ndarray, list[Future]]:

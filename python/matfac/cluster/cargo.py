@@ -19,20 +19,20 @@ class Cargo:
 
 
 def run_task(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*map(aligned, arguments))
+
+
+def aligned(value: Any) -> Any:
     """Arrays arrive at any offset of a buffer, and the core reads only aligned ones."""
-    return function(*map(_aligned, arguments))
-
-
-def _aligned(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value if value.flags.aligned else value.copy()
     if type(value) in (list, tuple):
-        return type(value)(map(_aligned, value))
+        return type(value)(map(aligned, value))
     if type(value) is dict:
-        return {name: _aligned(part) for name, part in value.items()}
+        return {name: aligned(part) for name, part in value.items()}
     for name, part in _attributes(value).items():
-        if (aligned := _aligned(part)) is not part:
-            vars(value)[name] = aligned  # the same numbers, and copied only once
+        if (copy := aligned(part)) is not part:
+            vars(value)[name] = copy  # the same numbers, and copied only once
     return value
 
 

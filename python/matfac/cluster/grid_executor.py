@@ -2,6 +2,7 @@
 
 A pass has one round for each group of bands. In a round every user group runs one square of blocks,
 and then hands its item rows to the group that needs them next. Ratings and user rows stay put.
+Each group's whole pass is one task, so the scheduler has no part in the rounds.
 
 The driver keeps a recent copy of all rows and a log of the passes since. It sends the rows as data
 without a recipe, so the scheduler forgets each finished task, and after a loss it replays the log.
@@ -11,17 +12,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from matfac.cluster.blocks import cut_squares, group_starts
 from matfac.cluster.machines import Future
 from matfac.cluster.matrix import ShardedCsr
-from matfac.cluster.turns import Turn, biases_of, hand_over, report, run_square, without_rates
+from matfac.cluster.relay import Address, open_relay
+from matfac.cluster.turns import Route, Turn, biases_of, look_at, parameters_of, run_route
 from matfac.serving.snapshot import Side
 from matfac.solvers.sgd.executor import GridExecutor, Layout, Rule, Totals
 from matfac.solvers.sgd.rows import Pace, Rows, Start
+
+T = TypeVar("T")
 
 # The driver's one link carries each copy of the rows, however many workers there are. So between
 # two copies lie this many passes, and this many times as long as moving the rows last took.
@@ -32,11 +36,11 @@ WORK_PER_COPY = 10
 class RemoteGridExecutor(GridExecutor):
     def __init__(self, ratings: ShardedCsr, layout: Layout, n_threads: int) -> None:
         super().__init__(layout, n_threads)
-        self._cluster, self._n_losses = ratings.cluster, 0
-        self._next_copy = 0.0
+        self._ratings, self._cluster, self._next_copy = ratings, ratings.cluster, 0.0
         self._n_groups = min(ratings.sharding.n_shards, len(layout.bands[0].starts) - 1)
         self._starts = [group_starts(bands.starts, self._n_groups) for bands in layout.bands]
-        self._squares = cut_squares(ratings, layout, self._n_groups)
+        self._homes: list[str] = []  # the worker of each user group
+        self._squares: list[list[Future]] = []
         self._forget()
 
     def _forget(self) -> None:
@@ -64,7 +68,7 @@ class RemoteGridExecutor(GridExecutor):
         return self._penalty
 
     def biases(self) -> list[np.ndarray]:
-        by_user, by_item = zip(*self._fetch(biases_of), strict=True)
+        by_user, by_item = zip(*self._attempt(lambda: self._fetch(biases_of)), strict=True)
         return [
             np.concatenate(by_user),
             np.concatenate([by_item[k] for k in np.argsort(self._held)]),
@@ -73,71 +77,82 @@ class RemoteGridExecutor(GridExecutor):
     def run(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
         if len(self._log) >= PASSES_PER_COPY and time.monotonic() >= self._next_copy:
             self._copy_back()
-
-        def run_pass() -> Totals:
-            self._catch_up()
-            return self._run_pass(strata, rule, paces)
-
-        totals = self._cluster.attempt(run_pass)
+        totals = self._attempt(lambda: self._run_pass(strata, rule, paces))
         self._log.append((strata, rule, paces))
         return totals
 
+    def _attempt(self, action: Callable[[], T]) -> T:
+        """Call `action` once the workers have the current rows, and again after any loss."""
+
+        def try_once() -> T:
+            try:
+                self._catch_up()
+                return action()
+            except BaseException:
+                for future in self._turns:
+                    future.release()  # this stops the tasks that still wait for each other
+                self._homes, self._squares, self._turns = [], [], []
+                raise
+
+        return self._cluster.attempt(try_once)
+
     def _catch_up(self) -> None:
-        """Give the workers the current rows, unless they surely have them."""
-        if self._turns and self._n_losses == self._cluster.n_losses:
-            return
-        self._turns, self._n_losses = [], self._cluster.n_losses
-        self._held = list(range(self._n_groups))  # the item group in each user group's turn
-        start = time.monotonic()
-        self._turns = [self._cluster.send(Turn(*self._views(k, k)), k) for k in self._held]
-        self._plan_copy(start)
-        for entry in self._log:
-            self._run_pass(*entry)
+        cluster, groups = self._cluster, range(self._n_groups)
+        if (homes := [cluster.home(k) for k in groups]) != self._homes:
+            if self._turns and set(self._homes) <= set(cluster.workers):
+                self._copy_rows()  # workers only joined, so nothing needs a replay
+            self._homes, self._squares, self._turns = homes, [], []
+            self._squares = cut_squares(self._ratings, self.layout, self._n_groups)
+            cluster.run_at(homes, open_relay, self._squares)
+        if not self._turns:
+            self._held, self._n_rounds = list(groups), 0  # the item group in each turn
+            start = time.monotonic()
+            self._turns = cluster.send((k, Turn(*self._views(k, k))) for k in groups)
+            self._plan_copy(start)
+            for entry in self._log:
+                self._run_pass(*entry)
 
     def _run_pass(self, strata: np.ndarray, rule: Rule, paces: tuple[Pace, Pace]) -> Totals:
-        cluster, n_groups, squares = self._cluster, self._n_groups, self._squares.futures()
-        turns, held, self._turns = self._turns, self._held, []
-        size, n_threads = strata.shape[1] // n_groups, cluster.threads(n_groups)
-        for first in range(0, len(strata), size):
-            items = {held[k]: cluster.submit(k, hand_over, turn) for k, turn in enumerate(turns)}
-            held = (strata[first, ::size, 1] // size).tolist()
-            for k, item_group in enumerate(held):
-                blocks = strata[first : first + size, k * size : (k + 1) * size]
-                blocks = blocks - [k * size, item_group * size, 0]
-                inputs = squares[k * n_groups + item_group], turns[k], items.pop(item_group)
-                settings = rule, paces, first == 0, n_threads
-                turns[k] = cluster.submit(k, run_square, *inputs, blocks, *settings)
-        reports = [
-            cluster.submit(k, report, turn, self._band_starts(k, held[k]), rule.l1, n_threads)
-            for k, turn in enumerate(turns)
-        ]
-        totals, by_user, by_item = zip(*cluster.gather(reports), strict=True)
-        paid = np.concatenate([by_user, np.take(by_item, np.argsort(held), axis=0)])
-        self._turns, self._held = turns, held
+        size = strata.shape[1] // self._n_groups
+        held = np.vstack([self._held, strata[::size, ::size, 1] // size])  # before each round
+        takers = np.take_along_axis(np.argsort(held[1:]), held[:-1], 1)
+        blocks = strata.copy()
+        blocks[..., :2] &= size - 1
+        addresses = list(map(Address, self._homes, (turn.key for turn in self._turns)))
+        n_threads, calls = self._cluster.threads(self._n_groups), []
+        for k, (own, squares) in enumerate(zip(addresses, self._squares, strict=True)):
+            route = Route(
+                own,
+                self._n_rounds,
+                [addresses[taker] for taker in takers[:, k].tolist()],
+                [squares[group].key for group in held[1:, k].tolist()],
+                blocks[:, k * size : (k + 1) * size].copy(),
+                rule,
+                paces,
+                n_threads,
+            )
+            calls.append((route, self._band_starts(k, held[-1, k])))
+        reports = self._cluster.run_at(self._homes, run_route, calls)
+        totals, by_user, by_item = zip(*reports, strict=True)
+        self._held, self._n_rounds = held[-1].tolist(), self._n_rounds + len(takers)
+        paid = np.concatenate([by_user, np.take(by_item, np.argsort(self._held), axis=0)])
         self._penalty = float(np.sum(paid.reshape(2, -1)))
         return Totals.add_up(np.concatenate(totals))
 
-    def _fetch(self, function: Callable[[Turn], Any]) -> list[Any]:
-        """Return function(turn) for the last turn of each user group."""
-
-        def fetch() -> list[Any]:
-            self._catch_up()
-            turns, self._turns = self._turns, []  # a failure must not leave them in use
-            futures = [self._cluster.submit(k, function, turn) for k, turn in enumerate(turns)]
-            fetched, self._turns = self._cluster.gather(futures), turns
-            return fetched
-
-        return self._cluster.attempt(fetch)
+    def _fetch(self, function: Callable[[Rows], Any]) -> list[tuple[Any, Any]]:
+        """Return function(rows) for the users and the items in each group's turn."""
+        calls = [(turn, self._n_rounds, function) for turn in self._turns]
+        return self._cluster.run_at(self._homes, look_at, calls)
 
     def _copy_back(self) -> None:
-        if not self._log:
-            return
-        self._cluster.attempt(self._catch_up)  # a replay is no part of the copy's cost
+        if self._log:
+            self._attempt(self._copy_rows)
+
+    def _copy_rows(self) -> None:
         start = time.monotonic()
-        for k, turn in enumerate(self._fetch(without_rates)):
-            views = self._views(k, self._held[k])
-            for view, rows in zip(views, (turn.users, turn.items), strict=True):
-                view.factors[:], view.biases[:] = rows.factors, rows.biases
+        for k, sides in enumerate(self._fetch(parameters_of)):
+            for view, parameters in zip(self._views(k, self._held[k]), sides, strict=True):
+                view.factors[:], view.biases[:] = parameters
         self._log = []
         self._plan_copy(start)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from matfac.cluster.machines import Cluster, Future, Placed
 from matfac.cluster.matrix import ShardedCsr
-from matfac.cluster.numbering import merge_tallies, number_part, tally_part
+from matfac.cluster.numbering import merge_tallies, tally_part
 from matfac.cluster.parts import read_parts, warn_of_skipped
 from matfac.cluster.shuffle import Sharding, shuffle
 from matfac.data.history import History, merge_pairs
@@ -67,11 +67,9 @@ class ShardedHistory:
         bands = Bands.draw(
             tally.users.by_code(users), count_shards(cluster, tally.n_events), seed, 0
         )
-        sharding, shared = Sharding.of_bands(bands), [cluster.share(ids) for ids in (users, items)]
-        parts.reverse()  # each is let go as soon as it is numbered
-        numbered = (cluster.submit(k, number_part, parts.pop(), *shared) for k in range(len(parts)))
+        sharding = Sharding.of_bands(bands)
         shards = shuffle(
-            cluster, numbered, sharding, len(items), functools.partial(_merge, adds_up)
+            cluster, parts, (users, items), sharding, functools.partial(_merge, adds_up)
         )
 
         def each(function: Callable[..., Any], *arguments: Any) -> list[Future]:
@@ -80,9 +78,9 @@ class ShardedHistory:
         pairs = Placed(cluster, each(getattr, "pairs"))
         has_times = len(columns) > ("values" in columns)
         times = Placed(cluster, each(getattr, "pair_times")) if adds_up and has_times else None
-        by_item = each(getattr, "item_counts")
-        by_user, sizes, dropped, latest = zip(*cluster.gather(each(_describe)), strict=True)
-        counts = sharding.assemble(by_user), cluster.reduce(_add, by_item)
+        described, by_item = each(_describe), cluster.reduce(_add, each(getattr, "item_counts"))
+        by_user, sizes, dropped, latest = zip(*cluster.gather(described), strict=True)
+        counts = sharding.assemble(by_user), by_item
         last = max(time for time in (*latest, -math.inf) if time is not None) if has_times else None
         return cls(
             HistorySummary(users, items, *counts, sum(sizes), last, adds_up, "values" in columns),
@@ -110,7 +108,7 @@ class ShardedHistory:
             )
             users = snapshot.users.take(rows)
             own = dataclasses.replace(snapshot, history=summary, users=users, fold_in=None)
-            sent, n_threads = cluster.send(own, shard), self.pairs.n_threads
+            (sent,), n_threads = cluster.send([(shard, own)]), self.pairs.n_threads
             return cluster.submit(shard, _serve, sent, seen, function, n_threads, *arguments(shard))
 
         def run() -> list[Any]:

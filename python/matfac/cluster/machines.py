@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
+import functools
 import logging
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from secrets import token_hex
 from typing import Any, TypeVar
@@ -26,6 +28,7 @@ from matfac.cluster.cargo import run_task
 T = TypeVar("T")
 
 _WAIT_FOR_WORKERS = 60  # seconds
+_LOOK_EVERY = 0.25  # seconds
 _MAX_ATTEMPTS = 6
 _FAN_IN = 8
 
@@ -114,30 +117,55 @@ class Cluster:
         return self.workers[shard % len(self.workers)]
 
     def submit(self, shard: int, function: Callable[..., Any], *arguments: Any) -> Future:
-        """Run a function at a shard's home. A strict pin would stall once that worker is gone."""
+        """Run a function at a shard's home, or elsewhere if that is gone or busy."""
+        return self._submit(self.home(shard), True, function, arguments)
+
+    def pin(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Run a function on just this worker. Only `run_at` may wait for it, lest it stall."""
+        return self._submit(worker, False, function, arguments)
+
+    def _submit(self, worker: str, may_move: bool, function: Any, arguments: Any) -> Future:
         key = f"matfac{function.__name__.strip('_').title().replace('_', '')}-{token_hex(16)}"
-        where = {"workers": [self.home(shard)], "allow_other_workers": True}
+        where = {"workers": [worker], "allow_other_workers": may_move}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # ids must be recoverable
             return self.client.submit(run_task, function, *arguments, key=key, **where)
+
+    def run_at(self, workers: list[str], function: Callable[..., T], calls: Any) -> list[T]:
+        """Return function(*call) from each worker, or raise as soon as one fails or leaves."""
+        pairs = zip(workers, calls, strict=True)
+        futures = [self.pin(worker, function, *call) for worker, call in pairs]
+
+        async def are_there() -> bool:
+            return (await self.client.nthreads()).keys() >= set(workers)
+
+        async def gather() -> list[T]:
+            return await as_long_as(are_there, self.client.gather(futures, direct=self._is_direct))
+
+        try:
+            with _explaining_deaths():
+                return self.client.sync(gather)
+        finally:
+            for future in futures:
+                future.release()  # a traceback would keep them queued
 
     def share(self, value: Any, shard: int = 0) -> Future:
         """Hand over a value that the scheduler keeps, so that it outlives any worker."""
         return self.submit(shard, same, value)
 
-    def send(self, value: Any, shard: int = 0) -> Future:
-        """Hand over a value that only a shard's home keeps."""
-        where = {"workers": [self.home(shard)], "direct": self._is_direct}
-        return self.client.scatter([value], hash=False, **where)[0]
+    def send(self, values: Iterable[tuple[int, Any]]) -> list[Future]:
+        """Hand over (shard, value) pairs, all at once. Only that shard's home keeps a value."""
+        sends = [{"data": [value], "workers": [self.home(shard)]} for shard, value in values]
+        scatter = functools.partial(self.client.scatter, hash=False, direct=self._is_direct)
+
+        async def send_all() -> list[list[Future]]:
+            return await asyncio.gather(*(scatter(**each) for each in sends))
+
+        return [future for (future,) in self.client.sync(send_all)]
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
-        try:
+        with _explaining_deaths():
             return self.client.gather(list(futures), direct=self._is_direct)
-        except KilledWorker as error:
-            raise ChildProcessError(
-                f"every worker that ran the task {error.task} died; if their memory ran out, raise"
-                " their limit or write the events in smaller parts"
-            ) from error
 
     def reduce(self, merge: Callable[..., T], futures: Sequence[Future]) -> T:
         """Merge results in order, a few at a time, so that only the last reaches the driver."""
@@ -166,22 +194,42 @@ class Cluster:
 
 
 class Placed:
-    """One recomputable future for each of `shards`, kept at that shard's home."""
+    """One recomputable future for each shard, kept at that shard's home."""
 
-    def __init__(
-        self, cluster: Cluster, futures: Sequence[Future], shards: Sequence[int] | None = None
-    ) -> None:
+    def __init__(self, cluster: Cluster, futures: Sequence[Future]) -> None:
         self._cluster, self._futures = cluster, list(futures)
-        self._shards = range(len(futures)) if shards is None else shards
-        self._homes = [cluster.home(shard) for shard in self._shards]
+        self._homes = [cluster.home(shard) for shard in range(len(futures))]
 
     def futures(self) -> list[Future]:
         """Return the futures, spread anew if the workers have changed."""
-        for at, shard in enumerate(self._shards):
-            if (home := self._cluster.home(shard)) != self._homes[at]:
-                self._futures[at] = self._cluster.submit(shard, same, self._futures[at])
-                self._homes[at] = home
+        for shard, future in enumerate(self._futures):
+            if (home := self._cluster.home(shard)) != self._homes[shard]:
+                self._futures[shard] = self._cluster.submit(shard, same, future)
+                self._homes[shard] = home
         return self._futures
+
+
+async def as_long_as(is_there: Callable[[], Awaitable[bool]], work: Awaitable[T]) -> T:
+    """Await some work, and give it up if what it depends on goes away."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=_LOOK_EVERY))[0]:
+            if not await is_there():
+                raise LostError("a worker or its data was lost")
+        return task.result()
+    finally:
+        task.cancel()
+
+
+@contextlib.contextmanager
+def _explaining_deaths() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise ChildProcessError(
+            f"every worker that ran the task {error.task} died; if their memory ran out, raise"
+            " their limit or write the events in smaller parts"
+        ) from error
 
 
 def same(value: T) -> T:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from matfac.cluster.machines import Cluster, Future, Placed
-from matfac.cluster.shuffle import Events, Sharding, shuffle
+from matfac.cluster.shuffle import Sharding, pieces_by_shard
+from matfac.data.ids import look_up
+from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.scaling import row_moments
 from matfac.solvers.sgd.grid import Bands
@@ -68,14 +71,19 @@ class ShardedCsr:
         return _all_moments(self.transpose(), 1)[:, 0]
 
     def transpose(self, n_threads: int = 1) -> ShardedCsr:
-        cluster, shards = (
-            self.cluster,
-            zip(self.shards.futures(), self.sharding.members, strict=True),
+        cluster, n_shards, n_threads = self.cluster, self.sharding.n_shards, self.n_threads
+        sharding = Sharding.of_bands(Bands.draw(self.counts[1], n_shards, 0))
+        shared = cluster.share(Sharding(sharding.owners, n_shards))
+        sources = enumerate(zip(self.shards.futures(), self.sharding.members, strict=True))
+        turned = (
+            cluster.submit(k, _turn, *source, self.shape[0], shared, n_threads)
+            for k, source in sources
         )
-        sharding = Sharding.of_bands(Bands.draw(self.counts[1], self.sharding.n_shards, 0))
-        turned = (cluster.submit(k, _turn, *shard) for k, shard in enumerate(shards))
-        placed = Placed(cluster, shuffle(cluster, turned, sharding, self.shape[0], _matrix))
-        return ShardedCsr(cluster, sharding, placed, self.counts[::-1])
+        shards = [
+            cluster.submit(k, _merge_rows, n_threads, *pieces)
+            for k, pieces in enumerate(pieces_by_shard(cluster, turned, n_shards))
+        ]
+        return ShardedCsr(cluster, sharding, Placed(cluster, shards), self.counts[::-1])
 
 
 @row_moments.register(ShardedCsr)
@@ -94,9 +102,27 @@ def _map(function: Callable[..., np.ndarray], shard: Csr, *per_entry: np.ndarray
     return shard.with_values(shard.values.copy()).mapped(function, *per_entry)
 
 
-def _turn(shard: Csr, members: np.ndarray) -> Events:
-    return Events(shard.columns, members.repeat(shard.row_counts()), shard.values)
+def _turn(
+    shard: Csr, members: np.ndarray, n_rows: int, sharding: Sharding, n_threads: int
+) -> list[Csr]:
+    """Return what one shard adds to each shard of the transpose."""
+    starts = np.cumsum([0, *map(len, sharding.members)], dtype=np.int32)
+    together = look_up(shard.columns, 0, starts[sharding.owners] + sharding.places, n_threads)
+    turned = dataclasses.replace(shard, columns=together).transpose(n_threads)
+    del together
+    pieces = []
+    for first, last in itertools.pairwise(starts):
+        offsets = turned.offsets[first : last + 1]
+        entries = slice(offsets[0], offsets[-1])
+        columns = look_up(turned.columns[entries], 0, members, n_threads)
+        pieces.append(Csr(offsets - offsets[0], columns, turned.values[entries].copy(), n_rows))
+    return pieces
 
 
-def _matrix(matrix: Csr, times: np.ndarray | None, n_threads: int) -> Csr:
-    return matrix
+def _merge_rows(n_threads: int, *pieces: Csr) -> Csr:
+    if not (half := len(pieces) // 2):
+        return pieces[0]
+    left, right = (_merge_rows(n_threads, *some) for some in (pieces[:half], pieces[half:]))
+    merged = Csr.empty(left.shape, left.size + right.size)
+    core.merge_rows(left, right, merged, n_threads)
+    return merged

@@ -11,10 +11,8 @@ import pyarrow as pa
 
 from matfac.cluster.cargo import Cargo
 from matfac.cluster.parts import Part, SpelledIds
-from matfac.cluster.shuffle import Events
-from matfac.data.columns import as_seconds
 from matfac.data.id_spelling import as_text
-from matfac.data.ids import IdColumn, IdIndex, look_up
+from matfac.data.ids import IdColumn, IdIndex
 from matfac.runtime.arrow import is_text, to_numpy
 from matfac.runtime.native import core
 
@@ -86,19 +84,3 @@ def merge_tallies(*tallies: Tally) -> Tally:
         set().union(*(tally.kinds for tally in tallies)),
         sum(tally.n_skipped for tally in tallies),
     )
-
-
-def number_part(part: Part, users: IdIndex, items: IdIndex) -> Events:
-    """Return the events by code, without those whose user or item the indexes lack."""
-    rows, columns = (
-        look_up(ids.positions, 0, index.codes(ids.distinct), 1)
-        for ids, index in [(part.users, users), (part.items, items)]
-    )
-    events = Events(
-        rows,
-        columns,
-        None if part.values is None else part.values.astype(np.float32, copy=False),
-        None if part.times is None else as_seconds(part.times),
-    )
-    is_known = (rows | columns) >= 0
-    return events if is_known.all() else events.take(np.flatnonzero(is_known))

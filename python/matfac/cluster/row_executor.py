@@ -27,10 +27,12 @@ class RemoteRowExecutor(RowExecutor):
         cells: Any = problem.cells
         per_row = {name: part for name in _PER_ROW if np.ndim(part := getattr(problem, name))}
         left_out: dict[str, Any] = dict.fromkeys(["cells", *per_row])
-        common = dataclasses.replace(problem, **left_out)
-        results = _by_rows(cells, _sweep, (common, way), per_row | {"rows": rows})
+        unpadded = np.s_[:, : problem.rank]  # the padding need not travel
+        fixed = np.ascontiguousarray(problem.fixed[unpadded])
+        common = dataclasses.replace(problem, fixed=fixed, **left_out)
+        results = _by_rows(cells, _sweep, (common, way), per_row | {"rows": rows[unpadded]})
         for members, (moved, _) in zip(cells.sharding.members, results, strict=True):
-            rows[members] = moved
+            rows[unpadded][members] = moved
         return cells.sharding.assemble(losses for _, losses in results)
 
     def times(self, cells: Any, fixed: np.ndarray, rows: np.ndarray) -> None:
@@ -44,11 +46,16 @@ def _by_rows(
     cluster = cells.cluster
 
     def run() -> list[Any]:
-        shared, futures = cluster.send(common), []
-        for k, shard in enumerate(cells.shards.futures()):
-            members = cells.sharding.members[k]
-            own = cluster.send({name: part.take(members, 0) for name, part in per_row.items()}, k)
-            futures.append(cluster.submit(k, function, shard, shared, own, cells.n_threads))
+        parts = (
+            {name: part[members] for name, part in per_row.items()}
+            for members in cells.sharding.members
+        )
+        shared, *owns = cluster.send([(0, common), *enumerate(parts)])
+        inputs = enumerate(zip(cells.shards.futures(), owns, strict=True))
+        futures = [
+            cluster.submit(k, function, shard, shared, own, cells.n_threads)
+            for k, (shard, own) in inputs
+        ]
         return cluster.gather(futures)
 
     return cluster.attempt(run)
@@ -59,7 +66,9 @@ def _sweep(
 ) -> tuple[np.ndarray, np.ndarray]:
     problem, way = common
     rows, own = padded(own["rows"]), {name: own[name] for name in own.keys() - {"rows"}}
-    return rows, half_sweep(dataclasses.replace(problem, cells=cells, **own), rows, way, n_threads)
+    problem = dataclasses.replace(problem, cells=cells, fixed=padded(problem.fixed), **own)
+    losses = half_sweep(problem, rows, way, n_threads)
+    return np.ascontiguousarray(rows[:, : problem.rank]), losses
 
 
 def _multiply(cells: Csr, fixed: np.ndarray, own: dict[str, Any], n_threads: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,9 @@ import numpy as np
 
 from matfac.cluster.cargo import Cargo
 from matfac.cluster.machines import Cluster, Future
-from matfac.data.ids import look_up
+from matfac.cluster.parts import Part
+from matfac.data.columns import as_seconds
+from matfac.data.ids import IdIndex, look_up
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.sgd.grid import Bands
@@ -25,12 +27,6 @@ class Events(Cargo):
     columns: np.ndarray
     values: np.ndarray | None = None
     times: np.ndarray | None = None
-
-    def take(self, entries: np.ndarray) -> Events:
-        parts: list[Any] = [
-            None if part is None else part.take(entries) for part in vars(self).values()
-        ]
-        return Events(*parts)
 
     @classmethod
     def join(cls, pieces: Iterable[Events]) -> Events:
@@ -84,36 +80,66 @@ class Sharding(Cargo):
 
 def shuffle(
     cluster: Cluster,
-    sources: Iterable[Future],
+    parts: list[Future],
+    indexes: tuple[IdIndex, IdIndex],
     sharding: Sharding,
-    n_columns: int,
     finish: Callable[[Csr, np.ndarray | None, int], Any],
 ) -> list[Future]:
-    """Sort future `Events` into one matrix for each shard, and return finish(it, times, threads).
+    """Sort each `Part` into one matrix for each shard, and return finish(it, times, threads).
 
-    Entries of one cell keep the order of the sources.
+    Entries of one cell keep the order of the parts. Those whose ids the indexes lack are left out.
+    `parts` is emptied, so that each is let go as soon as it is dealt.
     """
     n_shards, n_threads = sharding.n_shards, cluster.threads(sharding.n_shards)
-    shared = cluster.share(Sharding(sharding.owners, n_shards))
-    pieces = []
-    for at, source in enumerate(sources):
-        dealt = cluster.submit(at, _deal, source, shared)
-        pieces.append([cluster.submit(at, _piece, dealt, shard) for shard in range(n_shards)])
+    shared = cluster.share([*indexes, Sharding(sharding.owners, n_shards)])
+    parts.reverse()
+    dealt = (cluster.submit(k, _deal, parts.pop(), shared) for k in range(len(parts)))
+    shapes = [(len(rows), len(indexes[1])) for rows in sharding.members]
     return [
-        cluster.submit(shard, _sort, (len(rows), n_columns), finish, n_threads, *own)
-        for shard, (rows, *own) in enumerate(zip(sharding.members, *pieces, strict=True))
+        cluster.submit(shard, _sort, shapes[shard], finish, n_threads, *pieces)
+        for shard, pieces in enumerate(pieces_by_shard(cluster, dealt, n_shards))
     ]
 
 
-def _deal(events: Events, sharding: Sharding) -> list[Events]:
-    pieces = [events.take(entries) for entries in sharding.group(sharding.owners.take(events.rows))]
-    for piece in pieces:
-        look_up(piece.rows, 0, sharding.places, 1, out=piece.rows)
-    return pieces
+def pieces_by_shard(cluster: Cluster, lists: Iterable[Future], n_shards: int) -> Iterator[Any]:
+    """Take future lists of a piece for each shard apart, so that only the pieces travel."""
+    pieces = [
+        [cluster.submit(k, _piece, each, shard) for shard in range(n_shards)]
+        for k, each in enumerate(lists)
+    ]
+    return zip(*pieces, strict=True)
 
 
-def _piece(pieces: list[Events], shard: int) -> Events:
+def _piece(pieces: list[Any], shard: int) -> Any:
     return pieces[shard]
+
+
+def _deal(part: Part, shared: tuple[IdIndex, IdIndex, Sharding]) -> list[Events]:
+    users, items, sharding = shared
+    rows, columns = users.codes(part.users.distinct), items.codes(part.items.distinct)
+    owners = np.where(rows < 0, -1, sharding.owners[rows].astype(np.int32))
+    shards = look_up(part.users.positions, 0, owners, 1)
+    if (is_unknown := columns < 0).any():
+        shards[is_unknown[part.items.positions]] = -1
+    sizes = np.zeros(sharding.n_shards, np.int64)
+    core.count_codes(shards if shards.min(initial=0) >= 0 else shards[shards >= 0], sizes, 1)
+
+    def deal(column: np.ndarray | None, table: np.ndarray | None = None) -> list[Any]:
+        if column is None:
+            return [None] * len(sizes)
+        pieces = [np.empty(size, column.dtype) for size in sizes]
+        core.deal(shards, np.ascontiguousarray(column), pieces)
+        return pieces if table is None else [look_up(each, 0, table, 1, each) for each in pieces]
+
+    return list(
+        map(
+            Events,
+            deal(part.users.positions, sharding.places[rows]),
+            deal(part.items.positions, columns),
+            deal(None if part.values is None else part.values.astype(np.float32, copy=False)),
+            deal(None if part.times is None else as_seconds(part.times)),
+        )
+    )
 
 
 def _sort(shape: tuple[int, int], finish: Any, n_threads: int, *pieces: Events) -> Any:
