@@ -1,8 +1,8 @@
 """A model of a DSGD pass on larger hardware, from costs measured on this machine.
 
     threads   serial + parallel / threads
-    machines  the greater of the scheduler's time and that of one machine, which has its share
-              of the users and receives every item once, plus the driver's copies
+    machines  the time of one machine, which has its share of the users and receives every item
+              once, in as many rounds as there are machines; plus the driver's time and copies
 
 It assumes that memory bandwidth grows with the threads, and that a rating costs the same at any
 size. Both flatter the predictions.
@@ -29,6 +29,7 @@ RATINGS, USERS, ITEMS, RANK = 10**10, 48_000_000, 1_000_000, 64
 N_BANDS = count_bands(RATINGS)
 THREADS_PER_MACHINE = 16
 NETWORK = 1.25e9  # bytes a second, assumed
+ROUND_TRIP = 2e-4  # seconds, assumed
 ROW_BYTES = 4 * (RANK + 3)
 
 
@@ -39,7 +40,9 @@ class Costs(NamedTuple):
     parallel_row: float  # its rates and its penalty
     serial_row: float  # adding up the penalties
     serial_block: float  # drawing, handing out and adding up
-    task: float  # in the driver and the scheduler
+    task: float  # in the driver and the scheduler, once for each machine
+    driver_block: float  # its share of the schedule and of the totals
+    round: float  # a worker's exchange of items, without their bytes
 
 
 def seconds(run: Callable[[], Any]) -> float:
@@ -69,21 +72,29 @@ def measure() -> Costs:
         seconds(lambda: (users.set_pace(paces[0]), users.penalties(False, 1))) / len(paid),
         seconds(lambda: paid.sum(dtype=float)) / len(paid),
         np.median(empty.history_["seconds"]) / N_BANDS**2,
-        task_cost(few),
+        *cluster_costs(few),
     )
 
 
-def task_cost(few: mf.Interactions) -> float:
-    """The driver and the scheduler share this process, whose CPU time this is."""
-    clock: list[float] = []
-    with mf.cluster.connect(workers=3, n_threads=1) as client:  # 8 shards
-        model = mf.MF(RANK, max_iter=6, n_bands=8, reg=1.0)
-        model.fit(few, client=client, callback=lambda _: clock.append(time.process_time()))
-    return float(np.median(np.diff(clock))) / tasks_per_pass(8)
+def cluster_costs(few: mf.Interactions) -> tuple[float, float, float]:
+    """Return the last three `Costs`. The driver and the scheduler share this process."""
 
+    def cpu_per_pass(n_bands: int) -> tuple[float, float]:
+        def read_clocks(_: Any) -> None:
+            driver.append(time.process_time())
+            workers.append(sum(client.run(time.process_time).values()))
+            driver.append(time.process_time())
 
-def tasks_per_pass(n_machines: int) -> int:
-    return 2 * n_machines**2 + n_machines
+        driver: list[float] = []
+        workers: list[float] = []
+        model = mf.MF(RANK, max_iter=9, tol=0, n_bands=n_bands, reg=1.0)
+        model.fit(few, client=client, callback=read_clocks)
+        return float(np.median(np.diff(driver)[1::2])), float(np.median(np.diff(workers)))
+
+    n_shards = 8  # on three workers
+    with mf.cluster.connect(workers=3, n_threads=1) as client:
+        (tasks, rounds), (with_blocks, _) = cpu_per_pass(n_shards), cpu_per_pass(N_BANDS)
+    return tasks / n_shards, (with_blocks - tasks) / N_BANDS**2, rounds / n_shards**2
 
 
 def on_threads(costs: Costs, n_threads: int, share: float = 1.0) -> dict[str, float]:
@@ -101,12 +112,15 @@ def on_machines(costs: Costs, n_machines: int) -> dict[str, float]:
     from matfac.cluster.grid_executor import PASSES_PER_COPY, WORK_PER_COPY
 
     n_threads = min(THREADS_PER_MACHINE, N_BANDS // n_machines)
-    compute = on_threads(costs, n_threads, 1 / n_machines)["pass"]
-    network, scheduler = ITEMS * ROW_BYTES / NETWORK, tasks_per_pass(n_machines) * costs.task
-    work = max(compute + network, scheduler)
+    parts = {
+        "compute": on_threads(costs, n_threads, 1 / n_machines)["pass"],
+        "network": ITEMS * ROW_BYTES / NETWORK,
+        "rounds": n_machines * (costs.round + ROUND_TRIP),
+        "driver": n_machines * costs.task + N_BANDS**2 * costs.driver_block,
+    }
+    work = sum(parts.values())
     copies = min((USERS + ITEMS) * ROW_BYTES / NETWORK / PASSES_PER_COPY, work / WORK_PER_COPY)
-    parts = {"compute": compute, "network": network, "scheduler": scheduler, "copies": copies}
-    return parts | {"pass": work + copies}
+    return parts | {"copies": copies, "pass": work + copies}
 
 
 @case("scaling-model")

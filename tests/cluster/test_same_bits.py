@@ -74,3 +74,27 @@ def test_ids_are_numbered_across_parts(client, tmp_path, assert_same):
 def test_more_shards_than_events(model, client, assert_same):
     matrix = scipy.sparse.coo_array(([2.0, 4.0], ([0, 3], [1, 1])), shape=(5, 2))
     assert_same(fit(model, matrix, client=client), fit(model, matrix))
+
+
+def test_copies_that_dask_makes_are_never_used(client, events, assert_same):
+    """The rows move in place, so a replica is out of date after the next round."""
+    from distributed import Client
+
+    def keep_only_stale_copies(record):
+        if record["iteration"] == 1:
+            copies.update(driver.run(read, [k for k in driver.futures if k.startswith("Turn")]))
+        if record["iteration"] == 2:
+            for worker, stale in copies.items():
+                driver.run(write, stale, workers=[worker])
+
+    def read(keys, dask_worker):
+        return {key: dask_worker.data[key] for key in keys if key in dask_worker.data}
+
+    def write(values, dask_worker):
+        dask_worker.data.update(values)
+
+    copies, model = {}, mf.MF(4, max_iter=3, tol=0, n_bands=2)
+    with Client(client.scheduler.address, set_as_default=False, direct_to_workers=False) as driver:
+        remote = fit(model, events, client=driver, callback=keep_only_stale_copies)
+    assert sum(map(len, copies.values())) == 2
+    assert_same(remote, fit(model, events))

@@ -9,7 +9,7 @@ import logging
 import math
 import time
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from secrets import token_hex
 from typing import Any, TypeVar
@@ -27,8 +27,8 @@ from matfac.cluster.cargo import run_task
 
 T = TypeVar("T")
 
+LOOK_EVERY = 0.25  # seconds between checks that what is awaited can still come
 _WAIT_FOR_WORKERS = 60  # seconds
-_LOOK_EVERY = 0.25  # seconds
 _MAX_ATTEMPTS = 6
 _FAN_IN = 8
 
@@ -136,18 +136,23 @@ class Cluster:
         pairs = zip(workers, calls, strict=True)
         futures = [self.pin(worker, function, *call) for worker, call in pairs]
 
-        async def are_there() -> bool:
-            return (await self.client.nthreads()).keys() >= set(workers)
-
         async def gather() -> list[T]:
-            return await as_long_as(are_there, self.client.gather(futures, direct=self._is_direct))
+            # Releasing the futures ends this quietly, as cancelling it would not.
+            gathering = self.client.gather(futures, direct=self._is_direct)
+            outcome = asyncio.gather(gathering, return_exceptions=True)
+            while not (await asyncio.wait([outcome], timeout=LOOK_EVERY))[0]:
+                if gone := set(workers) - (await self.client.nthreads()).keys():
+                    raise LostError(f"the worker {min(gone)} was lost")
+            if isinstance(results := outcome.result()[0], BaseException):
+                raise results
+            return results
 
         try:
             with _explaining_deaths():
                 return self.client.sync(gather)
         finally:
             for future in futures:
-                future.release()  # a traceback would keep them queued
+                future.release()
 
     def share(self, value: Any, shard: int = 0) -> Future:
         """Hand over a value that the scheduler keeps, so that it outlives any worker."""
@@ -182,8 +187,8 @@ class Cluster:
             try:
                 self.refresh()
                 return action()
-            except (CancelledError, LostError):
-                continue
+            except (CancelledError, LostError) as error:
+                error.__traceback__ = None  # its frames would keep the job's data in a cycle
             except OSError:  # a broken connection, if the scheduler soon misses that worker
                 time.sleep(1)
                 self.refresh()
@@ -207,18 +212,6 @@ class Placed:
                 self._futures[shard] = self._cluster.submit(shard, same, future)
                 self._homes[shard] = home
         return self._futures
-
-
-async def as_long_as(is_there: Callable[[], Awaitable[bool]], work: Awaitable[T]) -> T:
-    """Await some work, and give it up if what it depends on goes away."""
-    task = asyncio.ensure_future(work)
-    try:
-        while not (await asyncio.wait([task], timeout=_LOOK_EVERY))[0]:
-            if not await is_there():
-                raise LostError("a worker or its data was lost")
-        return task.result()
-    finally:
-        task.cancel()
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from distributed import get_worker, secede
 from distributed.protocol import to_serialize
 
 from matfac.cluster.cargo import run_task
-from matfac.cluster.machines import LostError, as_long_as
+from matfac.cluster.machines import LOOK_EVERY, LostError
 
 T = TypeVar("T")
 
@@ -60,10 +60,14 @@ class Relay:
             return result
 
     async def while_stored(self, key: str, work: Awaitable[T]) -> T:
-        async def is_stored() -> bool:
-            return key in self._worker.data
-
-        return await as_long_as(is_stored, work)
+        task = asyncio.ensure_future(work)
+        try:
+            while not task.done():
+                self._require(key)
+                await asyncio.wait([task], timeout=LOOK_EVERY)
+            return task.result()
+        finally:
+            task.cancel()
 
     async def accept(self, key: str, number: int, value: Any) -> bool:
         """Hold a value until its task takes it, so that none is left behind if that never comes."""
