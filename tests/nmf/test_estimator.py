@@ -7,7 +7,8 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import nnls
+from scipy.optimize import minimize, nnls
+from scipy.special import kl_div
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -49,6 +50,23 @@ def test_transform_is_non_negative_least_squares_on_the_known_cells(planted, lay
     X[::2, ::3] = np.nan
     expected = [nnls(model.components_.T[row >= 0], row[row >= 0])[0] for row in X]
     np.testing.assert_allclose(model.transform(layout(X)), expected, atol=0.01 * np.max(expected))
+
+
+@layouts
+@pytest.mark.parametrize("alpha", [0, 0.02])
+def test_kl_transform_reaches_each_rows_optimum(layout, alpha):
+    rng = np.random.default_rng(0)
+    means = rng.gamma(0.4, size=(30, 5)) @ rng.gamma(0.4, size=(5, 80))
+    X = rng.poisson(means * np.geomspace(0.3, 300, 30)[:, None]).astype(float)  # sparse to full
+    model = mf.NMF(5, beta_loss=1, alpha_W=alpha, alpha_H=0.01, l1_ratio=0.5).fit(X)
+    H, strength = model.components_, 0.5 * alpha * X.shape[1]
+
+    def objective(w, x):
+        return kl_div(x, w @ H + 1e-12).sum() + strength * (w.sum() + w @ w / 2)
+
+    for w, x in zip(model.transform(layout(X)), X, strict=True):
+        best = minimize(objective, w + 0.01, (x,), bounds=[(0, None)] * 5).fun
+        assert objective(w, x) <= 1.002 * best + 1e-6
 
 
 @layouts

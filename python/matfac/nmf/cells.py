@@ -65,6 +65,12 @@ class Cells(Operator):
         matrix = self.sparse.with_values(values) if self.sparse else values
         return Cells(matrix, self.n_threads, self.weights)
 
+    def nonzero_shares(self) -> np.ndarray:
+        """Return the share of each row's cells that are not zero, or that are stored."""
+        if isinstance(self.matrix, Csr):
+            return self.matrix.row_counts() / self.shape[1]
+        return np.count_nonzero(self.matrix, axis=1) / self.shape[1]
+
     def weighted_rows(self) -> np.ndarray:
         """Mark the rows that have a weight other than 1."""
         assert self.weights is not None

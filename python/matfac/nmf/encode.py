@@ -8,6 +8,7 @@ from matfac.nmf.factor import Factor
 from matfac.nmf.half import Half
 from matfac.nmf.row_by_row import RowByRow
 from matfac.nmf.rules import Extrapolated
+from matfac.nmf.scoring import score_full_rows
 
 # A row is done when a sweep gains this share of what all its sweeps have gained,
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
@@ -44,9 +45,11 @@ def _multiply_until_settled(half: Half) -> None:
     # Each component starts with an equal share of the row's total.
     totals = half.cells.times(np.ones((half.cells.shape[1], 1)))
     np.divide(totals / W.rank, sums, out=W.rows, where=sums > 0)
-    rule = Extrapolated(half)
     gains = np.zeros(len(W.rows))
     least_gains = STEP_TOLERANCE * np.abs(half.row_divergences(keep_gradient=True))
+    if half.beta == 1 and half.cells.weights is None:
+        score_full_rows(half, least_gains)
+    rule = Extrapolated(half)
     is_active = np.ones(len(W.rows), bool)
     rule.momentum.gains, rule.momentum.active = gains, is_active.view(np.uint8)
     rule.momentum.most, rule.momentum.floor = 1.0, rule.LAST_FLOOR

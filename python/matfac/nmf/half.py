@@ -60,10 +60,10 @@ class Half:
     def divergence(self, keep_gradient: bool = False) -> float:
         return max(float(self.row_divergences(keep_gradient).sum()), 0.0)
 
-    def row_divergences(self, keep_gradient: bool) -> np.ndarray:
+    def row_divergences(self, keep_gradient: bool, active: np.ndarray | None = None) -> np.ndarray:
         """Measure them cell by cell. The gradient can be kept for the next call that needs it."""
         losses = np.zeros(len(self.own.rows))
-        gradient = self._visit(self._pull if keep_gradient else None, losses, None)
+        gradient = self._visit(self._pull if keep_gradient else None, losses, active)
         self._measured = gradient if keep_gradient else None
         return losses
 
