@@ -40,13 +40,17 @@ class AlternatingSolver(SnapshotSolver):
         """Scale the other side's factors, solve this one, and return the sum of its objectives."""
 
     def sketch(self, seed: int, largest: float, squares: float) -> None:
-        """Start the users as random sums over their cells: half a step of power iteration.
+        """Start the users from one and a half steps of power iteration, which save most of a pass.
 
         `largest` bounds the cells, and `squares` is the sum of squares that the factors get.
         """
         (users, items), n_threads = self.rows, self.n_threads
         basis.fill_randomly(items[:, : self.rank], seed, 1 / largest, n_threads)
         self.executor.times(self.cells[USERS], items, users)
+        for side in (ITEMS, USERS):
+            other = self.rows[1 - side]
+            basis.whiten(other, self._gram(other), 1 / largest, n_threads)
+            self.executor.times(self.cells[side], other, self.rows[side])
         items[:] = 0
         if found := basis.column_squares(users, np.ones(len(users)), n_threads).sum():
             users *= np.float32(np.sqrt(squares / found))
@@ -61,9 +65,11 @@ class AlternatingSolver(SnapshotSolver):
 
     def rebase(self, side: int, scales: np.ndarray) -> np.ndarray:
         """Turn to the eigenbasis of the side that stays fixed, and return its Gram's diagonal."""
-        fixed, rank = self.rows[1 - side], self.rank
-        fixed_gram = gram(fixed[:, : padded_width(rank)], self.n_threads)[:rank, :rank]
-        return basis.rebase(fixed, self.rows[side], fixed_gram, scales, self.n_threads)
+        fixed = self.rows[1 - side]
+        return basis.rebase(fixed, self.rows[side], self._gram(fixed), scales, self.n_threads)
+
+    def _gram(self, rows: np.ndarray) -> np.ndarray:
+        return gram(rows[:, : padded_width(self.rank)], self.n_threads)[: self.rank, : self.rank]
 
     def conjugate_gradient(self, relaxation: float, mean_squares: np.ndarray) -> ConjugateGradient:
         return ConjugateGradient(self.cg_steps, 1e-4, relaxation, mean_squares)

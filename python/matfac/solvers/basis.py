@@ -55,6 +55,13 @@ def transform(rows: np.ndarray, matrix: np.ndarray, n_threads: int) -> None:
     core.transform_rows(rows[:, : len(block)], block, n_threads)
 
 
+def whiten(rows: np.ndarray, gram: np.ndarray, length: float, n_threads: int) -> None:
+    """Make the columns, whose Gram matrix is given, orthogonal and of this length."""
+    values, vectors = eigenbasis(gram)
+    if values[-1] > 0:
+        transform(rows, vectors * (length / np.sqrt(values)), n_threads)
+
+
 def rebase(
     fixed: np.ndarray, moving: np.ndarray, gram: np.ndarray, scales: np.ndarray, n_threads: int
 ) -> np.ndarray:
