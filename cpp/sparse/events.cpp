@@ -1,5 +1,6 @@
 #include "sparse/events.hpp"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <memory>
@@ -91,6 +92,41 @@ class BucketSorter {
   std::vector<double> old_times_;
 };
 
+// Says whether the pairs are in range and strictly ascending, as the cells of a sparse matrix are.
+bool is_in_order(Span<const int32_t> users, Span<const int32_t> items, CsrOutput<float> shape,
+                 int threads) {
+  std::atomic<bool> holds = users[0] >= 0 && users[users.size - 1] < shape.rows &&
+                            static_cast<uint32_t>(items[0]) < shape.cols;
+  parallel_tiles(users.size - 1, kBucketSize, threads, [&](Index begin, Index end) {
+    if (!holds) return;
+    const auto n_items = static_cast<uint32_t>(shape.cols);
+    int faults = 0;
+    for (Index at = begin + 1; at <= end; ++at) {
+      faults |= (users[at] < users[at - 1] + (items[at] <= items[at - 1] ? int64_t{1} : 0)) |
+                (static_cast<uint32_t>(items[at]) >= n_items);
+    }
+    if (faults) holds = false;
+  });
+  return holds;
+}
+
+void copy_in_order(Span<const int32_t> users, Span<const int32_t> items, Span<const float> values,
+                   Span<const double> times, CsrOutput<float> sorted, Span<double> sorted_times,
+                   int threads) {
+  parallel_tiles(users.size, kChunk, threads, [&](Index begin, Index end) {
+    std::copy(items.data + begin, items.data + end, sorted.columns + begin);
+    if (values.empty()) std::fill(sorted.values + begin, sorted.values + end, 1.0f);
+    if (!values.empty()) std::copy(values.data + begin, values.data + end, sorted.values + begin);
+    if (!times.empty()) std::copy(times.data + begin, times.data + end, sorted_times.data + begin);
+    Index user = begin ? users[begin - 1] + 1 : 0;
+    for (Index at = begin; at < end; ++at) {
+      while (user <= users[at]) sorted.offsets[user++] = at;
+    }
+  });
+  std::fill(sorted.offsets + users[users.size - 1] + 1, sorted.offsets + sorted.rows + 1,
+            users.size);
+}
+
 // Calls keep(latest event, merged value) for each pair of a row that survives merging.
 template <class Keep>
 void for_each_pair(Csr<float> events, Span<const double> times, bool add_up, Index row, Keep keep) {
@@ -125,6 +161,10 @@ Index sort_events(Span<const int32_t> users, Span<const int32_t> items, Span<con
                   int threads) {
   const Index size = users.size;
   if (size == 0) return 0;
+  if (is_in_order(users, items, sorted, threads)) {
+    copy_in_order(users, items, values, times, sorted, sorted_times, threads);
+    return 0;
+  }
   // A bucket holds 2^shift users, whose number within it must fit 16 bits.
   const Index wanted = std::clamp<Index>(size / kBucketSize, 1, kMaxBuckets);
   const int shift = std::min<int>(std::bit_width(static_cast<uint64_t>(sorted.rows / wanted)), 16);
