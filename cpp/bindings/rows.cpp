@@ -1,6 +1,7 @@
 #include "bindings/rows.hpp"
 
 #include "rows/basis.hpp"
+#include "rows/biases.hpp"
 #include "rows/ways.hpp"
 
 namespace matfac::bindings {
@@ -16,6 +17,7 @@ void def_ways(py::module_& module, const std::string& dtype) {
 const Register rows([](py::module_& module) {
   def_ways<float>(module, "float32");
   def_ways<double>(module, "float64");
+  def(module, "solve_row_biases", &solve_row_biases);
   def(module, "transform_rows", &transform_rows);
   def(module, "tile_squares", &tile_squares);
   def(module, "random_rows", &random_rows);

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.job import Job, SnapshotSolver
@@ -47,38 +48,43 @@ class BiasSolver(SnapshotSolver):
     def __init__(self, job: Job, reg: float | None) -> None:
         self._history = history = job.history
         self._scaling = Scaling.measure(history.pairs, job.n_threads)
-        ratings = self._scaling.standardise(history.pairs).to_scipy()
-        pattern = history.pairs.with_values(np.ones(history.pairs.size, np.float32)).to_scipy()
-        self._patterns = pattern, pattern.T
+        self._n_threads = job.n_threads
         self._counts = history.user_counts, history.item_counts
-        self._sums = [side @ np.ones(side.shape[1], np.float32) for side in (ratings, ratings.T)]
-        self._squares = float(np.sum(np.square(ratings.data), dtype=np.float64))
         self._learns_penalties = reg is None
         self.penalties = [FIRST_BIAS_PENALTY if reg is None else reg] * 2
         self.biases = [np.zeros(len(counts)) for counts in self._counts]
+        self._item_residuals = np.empty(len(history.items))
+        self._solve_users(np.inf)  # leaves them at zero
 
     def run_pass(self, index: int) -> Record:
-        for side in (1, 0):
-            other = self._patterns[side] @ self.biases[1 - side].astype(np.float32)
-            weights = np.maximum(self._counts[side] + self.penalties[side], 1)
-            self.biases[side] = (self._sums[side] - other) / weights
-        # Σ(r - b_u - b_i)² from row totals; `other` holds each user's sum of item biases.
-        loss = self._squares + 2 * np.sum(self.biases[0] * other)
-        for biases, counts, sums, penalty in self._sides():
-            loss += np.sum(biases * ((counts + penalty) * biases - 2 * sums))
+        self.biases[1] = self._item_residuals / np.maximum(self._counts[1] + self.penalties[1], 1)
+        loss = self._solve_users(self.penalties[0])
+        sides = list(zip(self.biases, self._counts, self.penalties, strict=True))
+        loss += sum(penalty * np.square(biases).sum() for biases, _, penalty in sides)
         loss = max(float(loss), 0.0) / self._history.pairs.size
         if self._learns_penalties:
-            self.penalties = [bias_penalty(b, n, reg, loss) for b, n, _, reg in self._sides()]
+            self.penalties = [bias_penalty(*side, loss) for side in sides]
         return {"loss": loss}
 
-    def _sides(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, float]]:
-        return list(zip(self.biases, self._counts, self._sums, self.penalties, strict=True))
+    def _solve_users(self, penalty: float) -> float:
+        """Return the squared error, and note each item's sum of what the users' biases leave."""
+        (users, items), units = self.biases, (self._scaling.offset, self._scaling.scale)
+        return core.solve_row_biases(
+            self._history.pairs,
+            *units,
+            penalty,
+            items,
+            users,
+            self._item_residuals,
+            self._n_threads,
+        )
 
     def state(self) -> dict[str, Any]:
-        return {"biases": self.biases, "penalties": self.penalties}
+        return {"biases": self.biases, "penalties": self.penalties, "left": self._item_residuals}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.biases, self.penalties = list(state["biases"]), list(state["penalties"])
+        self.biases, self.penalties = list(map(np.array, state["biases"])), list(state["penalties"])
+        self._item_residuals = np.array(state["left"])
 
     def snapshot(self) -> Snapshot:
         users, items = map(Side.of_biases, self.biases)
