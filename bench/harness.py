@@ -4,6 +4,7 @@ import json
 import math
 import os
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from bench.memory import Child, watch_memory
 THREADS = int(os.environ.get("MATFAC_BENCH_THREADS", 2))
 OURS = "matfac"
 REFERENCE = "NumPy reference"
+
+
+class StuckError(Exception):
+    """A peer has deadlocked, which says nothing of its speed."""
 
 
 @dataclass
@@ -31,8 +36,12 @@ class Result:
     case: str = ""
 
     @property
+    def peers(self) -> list[str]:
+        return [side for side in self.seconds if side not in (OURS, REFERENCE)]
+
+    @property
     def fastest_peer(self) -> str | None:
-        peers = [side for side in self.seconds if side not in (OURS, REFERENCE)]
+        peers = self.peers
         return min(peers, key=self.seconds.__getitem__) if peers and OURS in self.seconds else None
 
     @property
@@ -100,11 +109,37 @@ def race(
     return result
 
 
-def _timed(run: Callable[[], Any]) -> tuple[float, Any]:
+def _timed(run: Callable[[], Any], tries: int = 5) -> tuple[float, Any]:
     _wait_for_quiet()
     start = time.perf_counter()
-    output = run()
+    try:
+        output = run()
+    except StuckError:
+        if tries == 1:
+            raise
+        return _timed(run, tries - 1)
     return time.perf_counter() - start, output
+
+
+def unless_stuck(run: Callable[[], None]) -> None:
+    """Call `run`, and leave it behind with a StuckError if it spends half a second idle."""
+    failures: list[Exception] = []
+
+    def guarded() -> None:
+        try:
+            run()
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=guarded, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        used = time.process_time()
+        thread.join(0.5)
+        if thread.is_alive() and time.process_time() - used < 0.005:
+            raise StuckError("a peer's threads have deadlocked")
+    if failures:
+        raise failures[0]
 
 
 def _wait_for_quiet(step: float = 0.01) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from bench.harness import THREADS
+from bench.harness import THREADS, unless_stuck
 
 Ratings = tuple[np.ndarray, ...]
 Predictor = Callable[[Any, Any], np.ndarray]
@@ -22,7 +22,8 @@ def fit_libmf(train: Ratings, rank: int, passes: int, penalty: float, **options:
 
     options |= {"lambda_p1": 0, "lambda_q1": 0, "lambda_p2": penalty, "lambda_q2": penalty}
     model = libmf.MF(k=rank, nr_iters=passes, nr_threads=THREADS, nr_bins=20, quiet=True, **options)
-    model.fit(np.stack(train, axis=1, dtype=np.float32, casting="unsafe"))
+    # LIBMF's threads can deadlock when its passes are very short.
+    unless_stuck(lambda: model.fit(np.stack(train, axis=1, dtype=np.float32, casting="unsafe")))
     return lambda users, items: model.predict(np.asfortranarray(np.stack([users, items], axis=1)))
 
 

@@ -55,10 +55,12 @@ def sweep(
         lines[axis] = [replace(middle, **{axis: value}) for value in AXES[axis]]
     for line, points in lines.items():
         register = case(f"sweep/{name}/{line}", quick=line in ("centre", "passes"))
-        register(partial(_run, name, job, line, points, warm))
+        register(partial(_run, name, job, axes, line, points, warm))
 
 
-def _run(name: str, job: Job, line: str, points: list[Point], warm: bool) -> Iterator[Result]:
+def _run(
+    name: str, job: Job, axes: str, line: str, points: list[Point], warm: bool
+) -> Iterator[Result]:
     with warnings.catch_warnings(action="ignore"):
         if warm:
             _warm_up(job)
@@ -69,11 +71,30 @@ def _run(name: str, job: Job, line: str, points: list[Point], warm: bool) -> Ite
             title = f"{name}, {point.cells:,} cells"
             varied = f", {line} {getattr(point, line)}" if line in AXES else ""
             result = race(title + varied, sides, contest.metric, contest.score, patience=_PATIENCE)
+            if line != "passes" and (result.speedup or 1) < 1 and "passes" in axes:
+                result = _at_equal_quality(result, job, point, sides)
             if line == "passes":
                 result.curve = f"{title}, {points[0].passes} to {points[-1].passes} passes"
             if _is_worse(result, contest):
                 result.add_note("worse quality")
             yield result
+
+
+def _at_equal_quality(
+    result: Result, job: Job, point: Point, sides: Mapping[str, Callable[[], Any]]
+) -> Result:
+    """Race again if matfac matches every peer's quality in fewer passes."""
+    for passes in range(1, point.passes):
+        fewer = job(replace(point, passes=passes))
+        assert fewer.score
+        sign, ours = -1 if fewer.higher_is_better else 1, fewer.score(fewer.sides[OURS]())
+        if all(sign * ours <= sign * result.quality[side] for side in result.peers):
+            note = (
+                f"matfac ran {passes} passes; the ratio at {point.passes} is {result.speedup:.2f}"
+            )
+            sides = {**sides, OURS: fewer.sides[OURS]}
+            return race(result.job, sides, fewer.metric, fewer.score, 3, note, _PATIENCE)
+    return result
 
 
 @cache

@@ -77,8 +77,6 @@ def fitting(kind: Callable[..., Any], others: dict[str, Fit], point: Point) -> C
         return rmse(np.clip(predict(test.user.to_numpy(), test.item.to_numpy()), 0.5, 5), test)
 
     sides = {name: partial(theirs, fit) for name, fit in others.items()}
-    if point.cells < 100_000:  # LIBMF's threads can deadlock when its passes are very short
-        sides.pop("LIBMF", None)
     return Contest({OURS: lambda: model.fit(train).predict, **sides}, "RMSE", score)
 
 

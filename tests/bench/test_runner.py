@@ -3,10 +3,11 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
-from bench.harness import OURS, REFERENCE, Result, race
+from bench.harness import OURS, REFERENCE, Result, race, unless_stuck
 from bench.runner import environment, plots, report
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +38,20 @@ def test_a_pattern_that_matches_nothing_is_an_error(tmp_path):
     done = bench("help", "no-such-*", tmp_path=tmp_path)
     assert done.returncode == 1
     assert "no case matches no-such-*" in done.stderr
+
+
+def test_a_deadlocked_peer_is_run_again():
+    never, calls = threading.Event(), []
+
+    def peer():
+        calls.append(1)
+        if len(calls) == 1:
+            never.wait()
+
+    result = race("job", {"peer": lambda: unless_stuck(peer)}, repeats=1)
+    never.set()
+    assert len(calls) == 2
+    assert result.seconds.keys() == {"peer"}
 
 
 def test_sides_alternate_and_slow_or_absent_ones_drop_out():
