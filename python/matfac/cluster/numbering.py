@@ -33,10 +33,13 @@ class IdCounts(Cargo):
     @classmethod
     def merge(cls, parts: Sequence[IdCounts]) -> IdCounts:
         ids = [part.ids for part in parts]
-        merged = pa.concat_arrays(map(as_text, ids) if any(map(is_text, ids)) else ids)
-        merged, counts = merged.dictionary_encode(), np.concatenate([part.counts for part in parts])
-        sums = np.bincount(to_numpy(merged.indices), counts, len(merged.dictionary))
-        return cls(merged.dictionary, sums)
+        if any(map(is_text, ids)):
+            encoded = pa.concat_arrays(map(as_text, ids)).dictionary_encode()
+            merged = SpelledIds(encoded.dictionary, to_numpy(encoded.indices))
+        else:  # a table numbers integers far quicker than hashing does
+            merged = SpelledIds.read(to_numpy(pa.concat_arrays(ids)), "id")
+        counts = np.concatenate([part.counts for part in parts])
+        return cls(merged.distinct, np.bincount(merged.positions, counts, len(merged.distinct)))
 
     def index(self, name: str) -> IdIndex:
         return IdColumn.from_raw(self.ids, name).index
