@@ -23,14 +23,14 @@ double solve_row_biases(Csr<float> cells, double offset, double scale, double pe
     double squares = 0;
     for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
       const int64_t begin = cells.offsets[row], end = cells.offsets[row + 1];
-      double sum = 0;
+      double sum = 0, row_squares = 0;
       for (int64_t at = begin; at < end; ++at) {
         const double left = rating(at) - column_biases[cells.columns[at]];
         sum += left;
-        squares += left * left;
+        row_squares += left * left;
       }
       const double bias = row_biases[row] = sum / std::max(end - begin + penalty, 1.0);
-      squares += bias * ((end - begin) * bias - 2 * sum);
+      squares += row_squares + bias * ((end - begin) * bias - 2 * sum);
       for (int64_t at = begin; at < end; ++at) totals[cells.columns[at]] += rating(at) - bias;
     }
     return squares;

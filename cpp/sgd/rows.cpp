@@ -50,10 +50,14 @@ void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, 
   });
 }
 
-void row_penalties(Dense<const float> factors, Span<const float> biases, Span<const float> weights,
-                   float bias_weight, bool l1, Span<float> paid, int threads) {
+void row_penalties(Dense<const float> factors, Dense<const float> means, Span<const float> biases,
+                   Span<const float> weights, float bias_weight, bool l1, Span<float> paid,
+                   int threads) {
   for_each_row(factors.rows, threads, [=](Index row) {
-    const float norm = l1 ? row_of(factors, row).lpNorm<1>() : row_of(factors, row).squaredNorm();
+    const auto size = [=](const auto& v) { return l1 ? v.template lpNorm<1>() : v.squaredNorm(); };
+    const float norm = means.rows
+                           ? size(row_of(factors, row) - row_of(means, means.rows > 1 ? row : 0))
+                           : size(row_of(factors, row));
     paid[row] = weights[row] * norm +
                 (bias_weight > 0 ? bias_weight : weights[row]) * biases[row] * biases[row];
   });

@@ -20,10 +20,11 @@ struct Pace {
 void fill_rates(Span<const float> counts, Span<const float> weights, Pace pace, Span<Rates> rates,
                 int threads);
 
-// paid[row] = weight·Σ factor² + bias_weight·bias², or with `l1` Σ |factor|. A bias weight of 0
-// stands for the row's own.
-void row_penalties(Dense<const float> factors, Span<const float> biases, Span<const float> weights,
-                   float bias_weight, bool l1, Span<float> paid, int threads);
+// paid[row] = weight·|factors - means|² + bias_weight·bias², or with `l1` the L1 norm. A bias
+// weight of 0 stands for the row's own. Means are optional, and one row may stand for all.
+void row_penalties(Dense<const float> factors, Dense<const float> means, Span<const float> biases,
+                   Span<const float> weights, float bias_weight, bool l1, Span<float> paid,
+                   int threads);
 
 // target[order[position]] = scale · source[position], on as many columns as the target has.
 void place_rows(Dense<const float> source, Span<const int32_t> order, float scale,

@@ -118,11 +118,11 @@ class Stepper {
     const Rates rates = items_.rates[item];
     const float amount = rates.gain * error;
     float* const targets = IsPlain ? items_.factors : items_.factor_targets;
+    const float* const mean = mean_of(items_, item);
     for (Index k = 0; k < lines(); ++k) {
       gradient_[k] += error * line(items_.factors, item, k);
-      move(line(targets, item, k), rates.keep, amount, user_[k]);
+      move(line(targets, item, k), rates.keep, amount, user_[k], mean, k);
     }
-    pull(items_, item, 1 - rates.keep);
     move((IsPlain ? items_.biases : items_.bias_targets)[item], rates.bias_keep,
          rates.bias_gain * error);
     error_sum_ += error;
@@ -133,28 +133,27 @@ class Stepper {
     const bool l1 = !IsPlain && l1_;
     const float share = l1 ? 1 : 1 / (rates.keep + n * (1 - rates.keep));
     const float keep = rates.keep * (l1 ? n : share);
+    const float* const mean = mean_of(users_, user);
     for (Index k = 0; k < lines(); ++k) {
-      move(line(users_.factor_targets, user, k), keep, share * rates.gain, gradient_[k]);
+      move(line(users_.factor_targets, user, k), keep, share * rates.gain, gradient_[k], mean, k);
     }
-    pull(users_, user, 1 - keep);
     const float bias_share = 1 / (rates.bias_keep + n * (1 - rates.bias_keep));
     move(users_.bias_targets[user], bias_share * rates.bias_keep,
          bias_share * rates.bias_gain * error_sum_);
   }
 
-  // A row that has kept all but `lost` of itself gains that share of its prior mean.
-  EIGEN_ALWAYS_INLINE void pull(const Band& band, Index row, float lost) const {
-    if (IsPlain || !band.means) return;
-    const float* const mean = band.means + row * band.mean_stride;
-    for (Index k = 0; k < lines(); ++k) {
-      line(band.factors, row, k) += lost * Eigen::Map<const Lanes>(mean + k * kLanes);
-    }
+  EIGEN_ALWAYS_INLINE static const float* mean_of(const Band& band, Index row) {
+    return IsPlain || !band.means ? nullptr : band.means + row * band.mean_stride;
   }
 
-  EIGEN_ALWAYS_INLINE void move(Line target, float keep, float amount,
-                                const Lanes& direction) const {
+  // Moves line k of a row. What it does not keep of itself, it gains of its prior mean.
+  EIGEN_ALWAYS_INLINE void move(Line target, float keep, float amount, const Lanes& direction,
+                                const float* mean, Index k) const {
     if constexpr (IsPlain) {
       target = keep * target + amount * direction;
+    } else if (mean) {
+      const Eigen::Map<const Lanes> prior(mean + k * kLanes);
+      target = (keep * target + amount * direction + (1 - keep) * prior).max(least_factor_);
     } else if (l1_) {
       const Lanes moved = target + amount * direction;
       target = (moved - moved.min(keep).max(-keep)).max(least_factor_);

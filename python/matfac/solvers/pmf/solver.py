@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from matfac.runtime.products import transposed_times
 from matfac.serving.links import LogisticLink
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers.biases import FIRST_BIAS_PENALTY, bias_penalty
@@ -109,7 +110,8 @@ class PmfSolver(PolicySolver):
     def _adapt_means(self) -> None:
         for rows in self.executor.sides if self.learns_means else []:
             is_rated = rows.counts > 0
-            rows.means = rows.factors.mean(0, keepdims=True, where=is_rated[:, None])
+            shares = (is_rated / is_rated.sum()).astype(np.float32)[:, None]
+            rows.means = transposed_times(shares, rows.factors, self.job.n_threads)
             rows.factors[~is_rated] = rows.means
 
     def measure(self, totals: Totals) -> list[float]:

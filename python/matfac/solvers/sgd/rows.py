@@ -75,9 +75,8 @@ class Rows:
     def penalties(self, l1: bool, n_threads: int) -> np.ndarray:
         """Return what each row pays when reg is 1."""
         paid = np.empty_like(self.biases)
-        factors = self.factors if self.means is None else self.factors - self.means
         weights = self.weights, self.bias_weight or 0.0
-        core.row_penalties(factors, self.biases, *weights, l1, paid, n_threads)
+        core.row_penalties(self.factors, self.means, self.biases, *weights, l1, paid, n_threads)
         return paid
 
     def to_side(self, order: np.ndarray, scale: float, n_threads: int) -> Side:
