@@ -46,14 +46,18 @@ class Scheduler {
   // The earliest block that may run, from the worker's own user bands if there is one.
   Index choose(int worker) const {
     const Index bands = std::ssize(next_of_user_band_);
-    Index own = kNone, any = kNone;
-    for (Index band = 0; band < bands; ++band) {
+    const Index own =
+        earliest(ceil_div(worker * bands, workers_), ceil_div((worker + 1) * bands, workers_));
+    return own != kNone ? own : earliest(0, bands);
+  }
+
+  Index earliest(Index first_band, Index end_band) const {
+    Index found = kNone;
+    for (Index band = first_band; band < end_band; ++band) {
       const Index n = next_of_user_band_[band];
-      if (n == kNone || !(lock_free_ || next_of_item_band_[blocks_[n].item_band] == n)) continue;
-      Index& earliest = band * workers_ / bands == worker ? own : any;
-      earliest = std::min(earliest, n);
+      if (n < found && (lock_free_ || next_of_item_band_[blocks_[n].item_band] == n)) found = n;
     }
-    return own != kNone ? own : any;
+    return found;
   }
 
   Index take(int worker) {
