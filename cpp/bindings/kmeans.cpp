@@ -1,15 +1,13 @@
 #include "kmeans/kmeans.hpp"
 
 #include "bindings/bind.hpp"
+#include "kmeans/seeding.hpp"
 
-#define MATFAC_KMEANS_RECORDS(T)                                                               \
-  MATFAC_RECORD(matfac::Points<T>) {                                                           \
-    return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),           \
-            field<Span<const double>>(record, "weights"),                                      \
-            field<Span<const double>>(record, "norms")};                                       \
-  }                                                                                            \
-  MATFAC_RECORD(matfac::Centers<T>) {                                                          \
-    return {field<Dense<const T>>(record, "slopes"), field<Span<const T>>(record, "offsets")}; \
+#define MATFAC_KMEANS_RECORDS(T)                                                                  \
+  MATFAC_RECORD(matfac::Points<T>) {                                                              \
+    return {field<Dense<const T>>(record, "dense"), field<Csr<T>>(record, "sparse"),              \
+            field<Span<const T>>(record, "origin"), field<Span<const double>>(record, "weights"), \
+            field<Span<const double>>(record, "norms")};                                          \
   }
 MATFAC_KMEANS_RECORDS(float)
 MATFAC_KMEANS_RECORDS(double)
@@ -27,7 +25,10 @@ void bind_kmeans(py::module_ module) {
   def(module, "assign_points", &assign_points<T>);
   def(module, "move_points", &move_points<T>);
   def(module, "squared_distances", &squared_distances<T>);
-  def(module, "try_centers", &try_centers<T>);
+  def(module, "move_means", &move_means<T>);
+  def(module, "label_points", &label_points<T>);
+  def(module, "all_distances", &all_distances<T>);
+  def(module, "plus_plus", &plus_plus<T>);
 }
 
 const Register kmeans([](py::module_& module) {

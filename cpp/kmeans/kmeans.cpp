@@ -1,92 +1,12 @@
 #include "kmeans/kmeans.hpp"
 
+#include <atomic>
 #include <cmath>
 
-#include "common/parallel.hpp"
-#include "products/kernels.hpp"
-#include "products/packets.hpp"
+#include "kmeans/scoring.hpp"
 
 namespace matfac {
 namespace {
-
-constexpr Index kBatch = 48;
-
-template <class T>
-Index task_rows(const Points<T>& points, Index width) {
-  const Index cells =
-      points.sparse.offsets ? points.sparse.nonzeros() : points.rows() * points.cols();
-  const Index row_work = (cells / std::max<Index>(points.rows(), 1) + 8) * width;
-  return kBatch * std::clamp<Index>((1 << 17) / row_work, 1, 128);
-}
-
-// Scores chosen points against all centers, a batch at a time.
-template <class T>
-class Scorer {
- public:
-  Scorer(const Points<T>& points, const Centers<T>& centers)
-      : points_(points),
-        centers_(centers),
-        scores_(kBatch * centers.slopes.cols),
-        gathered_(kBatch * points.dense.cols) {}
-
-  // Calls use(i, scores) for each wanted point, with its squared distances less its norm.
-  template <class Wanted, class Use>
-  void run(Index begin, Index end, Wanted&& wanted, Use&& use) {
-    for (Index i = begin; i < end;) {
-      Index count = 0;
-      for (; i < end && count < kBatch; ++i) {
-        chosen_[count] = i;
-        count += wanted(i);
-      }
-      if (count) score(count);
-      for (Index n = 0; n < count; ++n) use(chosen_[n], &scores_[n * centers_.slopes.cols]);
-    }
-  }
-
- private:
-  void score(Index count) {
-    const Index width = centers_.slopes.cols, cols = points_.cols();
-    const Dense<T> scores{scores_.data(), count, width, width};
-    for (Index n = 0; n < count; ++n) {
-      for (Index d = 0; d < width; d += kLine<T>)
-        line_at(scores.row(n) + d) = line_at(&centers_.offsets[d]);
-    }
-    if (const Csr<T>& x = points_.sparse; x.offsets) {
-      for (Index n = 0; n < count; ++n) {
-        const Index i = chosen_[n], at = x.offsets[i];
-        combine_rows({x.columns + at, x.count(i)}, x.values + at, centers_.slopes, scores.row(n),
-                     true);
-      }
-      return;
-    }
-    Dense<const T> rows = points_.dense.slice(chosen_[0], chosen_[count - 1] + 1);
-    if (rows.rows > count) {
-      for (Index n = 0; n < count; ++n)
-        std::copy_n(points_.dense.row(chosen_[n]), cols, &gathered_[n * cols]);
-      rows = {gathered_.data(), count, cols, cols};
-    }
-    multiply_block<T>(rows, centers_.slopes, scores, true);
-  }
-
-  const Points<T>& points_;
-  const Centers<T>& centers_;
-  AlignedVector<T> scores_, gathered_;
-  Index chosen_[kBatch];
-};
-
-template <class T, class Wanted, class Use>
-void score_points(const Points<T>& points, const Centers<T>& centers, int threads, Wanted wanted,
-                  Use use) {
-  const Index width = centers.slopes.cols;
-  require(centers.slopes.rows == points.cols() && centers.offsets.size == width && width > 0 &&
-              width % kLine<T> == 0 && points.norms.size == points.rows(),
-          "points and centers disagree in shape");
-  const Index tile = task_rows(points, width);
-  const auto make_scorer = [&] { return Scorer<T>(points, centers); };
-  parallel_for(ceil_div(points.rows(), tile), threads, make_scorer, [&](Index task, auto& scorer) {
-    scorer.run(task * tile, std::min(points.rows(), (task + 1) * tile), wanted, use);
-  });
-}
 
 template <class T>
 T least(const T* scores, Index width) {
@@ -96,22 +16,47 @@ T least(const T* scores, Index width) {
   return Eigen::internal::predux_min(low);
 }
 
+// The first of `count` positions that holds `score`, or else the last. It takes no branch.
+template <class T>
+int32_t position_of(T score, const T* scores, int32_t count) {
+  int32_t found = count - 1;
+  for (int32_t first = 0; first < count; first += kLine<T>) {
+#pragma omp simd reduction(min : found)
+    for (int32_t c = first; c < first + kLine<T>; ++c)
+      found = std::min(found, scores[c] == score ? c : count);
+  }
+  return found;
+}
+
 }  // namespace
 
 template <class T>
-void assign_points(Points<T> points, Centers<T> centers, Assignment assignment, int threads) {
+bool label_points(Points<T> points, Dense<const double> means, Span<int32_t> labels, int threads) {
+  require(labels.size == points.rows(), "points and labels disagree in shape");
+  const Centers<T> centers(means, points.origin);
+  std::atomic<bool> is_finite = true;
+  score_points(points, centers, threads, every_point, [&](Index i, const T* scores) {
+    if (!std::isfinite(scores[0])) is_finite = false;
+    labels[i] = position_of(least(scores, centers.slopes.cols), scores, means.rows);
+  });
+  return is_finite;
+}
+
+template <class T>
+void assign_points(Points<T> points, Dense<const double> means, Assignment assignment,
+                   int threads) {
+  const Centers<T> centers(means, points.origin);
   const auto labels = assignment.labels;
   const auto slacks = assignment.slacks;
   const auto drifts = assignment.drifts;
   const Index width = centers.slopes.cols;
-  require(labels.size == points.rows() && slacks.size == labels.size && drifts.size <= width,
+  require(labels.size == points.rows() && slacks.size == labels.size &&
+              points.norms.size == labels.size && drifts.size == means.rows,
           "points and labels disagree in shape");
   const auto is_in_doubt = [=](Index i) { return !((slacks[i] -= drifts[labels[i]]) > 0); };
   score_points(points, centers, threads, is_in_doubt, [&](Index i, T* scores) {
     const T first = least(scores, width);
-    if (scores[labels[i]] != first) {
-      labels[i] = static_cast<int32_t>(std::find(scores, scores + drifts.size - 1, first) - scores);
-    }
+    if (scores[labels[i]] != first) labels[i] = position_of(first, scores, means.rows);
     scores[labels[i]] = std::numeric_limits<T>::infinity();
     const auto distance = [&](T score) {
       return std::sqrt(std::max(points.norms[i] + score, 0.0));
@@ -145,7 +90,7 @@ Index move_points(Points<T> points, Span<const int32_t> labels, Span<int32_t> co
   };
   // Each task has its own clusters and adds their points in order, so any split gives the same
   // bits.
-  const Index count = std::ssize(moved), run = 1024 * task_rows(points, 1) / 128;
+  const Index count = std::ssize(moved), run = 16 * task_rows(points, 1);
   const Index share = ceil_div(sums.rows, count * cols > 1 << 16 ? threads : 1);
   for (Index begin = 0; begin < count; begin += run) {
     parallel_tiles(sums.rows, share, threads, [&](Index first, Index last) {
@@ -161,16 +106,39 @@ Index move_points(Points<T> points, Span<const int32_t> labels, Span<int32_t> co
 }
 
 template <class T>
+void move_means(Points<T> points, Dense<const double> sums, Span<const int64_t> sizes,
+                Dense<double> means, Dense<double> squares, int threads) {
+  const Index cols = points.cols();
+  require(means.cols == cols && sums.cols == cols + 1 && sums.rows == means.rows &&
+              sizes.size == means.rows && points.origin.size == cols && squares.rows == 2 &&
+              squares.cols == means.rows,
+          "sums and means disagree in shape");
+  parallel_tiles(means.rows, ceil_div(1 << 16, cols), threads, [&](Index begin, Index end) {
+    for (Index c = begin; c < end; ++c) {
+      const T* origin = points.origin.data;
+      double *mean = means.row(c), step = 0, norm = 0;
+      const double *sum = sizes[c] ? sums.row(c) : mean, weight = sizes[c] ? sum[cols] : 1;
+#pragma omp simd reduction(+ : step, norm)
+      for (Index j = 0; j < cols; ++j) {
+        const double next = sum[j] / weight;
+        step += (next - mean[j]) * (next - mean[j]);
+        norm += (next - origin[j]) * (next - origin[j]);
+        mean[j] = next;
+      }
+      squares.row(0)[c] = step, squares.row(1)[c] = norm;
+    }
+  });
+}
+
+template <class T>
 void squared_distances(Points<T> points, Dense<const T> centers, Span<const int32_t> labels,
                        Span<double> out, int threads) {
   require(centers.cols == points.cols() && labels.size == points.rows() && out.size == labels.size,
           "points and centers disagree in shape");
   const Csr<T>& x = points.sparse;
   std::vector<double> norms(centers.rows);
-  for (Index c = 0; x.offsets && c < centers.rows; ++c) {
-    for (Index j = 0; j < centers.cols; ++j)
-      norms[c] += double{centers.row(c)[j]} * centers.row(c)[j];
-  }
+  for (Index c = 0; x.offsets && c < centers.rows; ++c)
+    norms[c] = row_of(centers, c).template cast<double>().squaredNorm();
   parallel_tiles(out.size, task_rows(points, 16), threads, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       if (!x.offsets) {
@@ -187,28 +155,27 @@ void squared_distances(Points<T> points, Dense<const T> centers, Span<const int3
 }
 
 template <class T>
-void try_centers(Points<T> points, Centers<T> centers, Span<const double> nearest,
-                 Dense<double> trials, int threads) {
-  require(nearest.size == points.rows() && trials.cols == nearest.size &&
-              points.weights.size == nearest.size && trials.rows <= centers.offsets.size,
-          "points and trials disagree in shape");
-  score_points(
-      points, centers, threads, [](Index) { return true; },
-      [=](Index i, const T* scores) {
-        const double norm = points.norms[i], weight = points.weights[i], most = nearest[i];
-        for (Index c = 0; c < trials.rows; ++c) {
-          trials.row(c)[i] = std::min(most, weight * std::max(norm + scores[c], 0.0));
-        }
-      });
+void all_distances(Points<T> points, Dense<const double> means, Dense<T> out, int threads) {
+  require(out.rows == points.rows() && out.cols == means.rows && points.norms.size == out.rows,
+          "points and distances disagree in shape");
+  const Centers<T> centers(means, points.origin);
+  score_points(points, centers, threads, every_point, [=](Index i, const T* scores) {
+    const T norm = points.norms[i], rounding = 16 * std::numeric_limits<T>::epsilon() * norm;
+    for (Index c = 0; c < out.cols; ++c)
+      out.row(i)[c] = std::sqrt(norm + scores[c] < rounding ? 0 : norm + scores[c]);
+  });
 }
 
 #define MATFAC_INSTANTIATE(T)                                                                   \
-  template void assign_points(Points<T>, Centers<T>, Assignment, int);                          \
+  template bool label_points(Points<T>, Dense<const double>, Span<int32_t>, int);               \
+  template void assign_points(Points<T>, Dense<const double>, Assignment, int);                 \
   template Index move_points(Points<T>, Span<const int32_t>, Span<int32_t>, Dense<double>,      \
                              Span<int64_t>, int);                                               \
+  template void move_means(Points<T>, Dense<const double>, Span<const int64_t>, Dense<double>,  \
+                           Dense<double>, int);                                                 \
   template void squared_distances(Points<T>, Dense<const T>, Span<const int32_t>, Span<double>, \
                                   int);                                                         \
-  template void try_centers(Points<T>, Centers<T>, Span<const double>, Dense<double>, int);
+  template void all_distances(Points<T>, Dense<const double>, Dense<T>, int);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)
 

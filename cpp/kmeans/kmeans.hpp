@@ -1,29 +1,9 @@
 // k-means as X ≈ Z·M, where each row of Z holds a single 1. Distances come from products with Mᵀ.
 #pragma once
 
-#include "common/views.hpp"
+#include "kmeans/points.hpp"
 
 namespace matfac {
-
-// One of `dense` and `sparse` is given.
-template <class T>
-struct Points {
-  Dense<const T> dense;
-  Csr<T> sparse;
-  Span<const double> weights;
-  Span<const double> norms;  // |x - origin|²
-
-  Index rows() const { return sparse.offsets ? sparse.rows : dense.rows; }
-  Index cols() const { return sparse.offsets ? sparse.cols : dense.cols; }
-};
-
-// |x - center c|² = norm of x + x·slopes[:, c] + offsets[c]. Rows of `slopes` hold whole cache
-// lines, and the offsets of the padding are infinite.
-template <class T>
-struct Centers {
-  Dense<const T> slopes;
-  Span<const T> offsets;
-};
 
 // Hamerly's bound: a point keeps its label while the centers have moved less than its `slack`, the
 // distance to its second center minus that to its first. `drifts` has, for each label, how far that
@@ -34,9 +14,14 @@ struct Assignment {
   Span<const double> drifts;
 };
 
-// Labels each point with its nearest center.
+// Labels each point with its nearest mean, and needs no weights or norms. If a cell is not finite,
+// returns false.
 template <class T>
-void assign_points(Points<T> points, Centers<T> centers, Assignment assignment, int threads);
+bool label_points(Points<T> points, Dense<const double> means, Span<int32_t> labels, int threads);
+
+// The same for the points whose label is in doubt, whose bounds are then renewed.
+template <class T>
+void assign_points(Points<T> points, Dense<const double> means, Assignment assignment, int threads);
 
 // Keeps `sums` = Zᵀ·[X 1], with weights, and `sizes`, the clusters' numbers of points, up to date:
 // moves each point from the cluster where it is `counted` (-1 for none) to that of its label.
@@ -45,14 +30,19 @@ template <class T>
 Index move_points(Points<T> points, Span<const int32_t> labels, Span<int32_t> counted,
                   Dense<double> sums, Span<int64_t> sizes, int threads);
 
+// Moves the mean of each cluster that has points to where `sums` puts it. The two rows of `squares`
+// get each mean's squared move, and its squared distance from the origin.
+template <class T>
+void move_means(Points<T> points, Dense<const double> sums, Span<const int64_t> sizes,
+                Dense<double> means, Dense<double> squares, int threads);
+
 // out[i] = |x_i - centers[labels[i]]|², without the cancellation of a product.
 template <class T>
 void squared_distances(Points<T> points, Dense<const T> centers, Span<const int32_t> labels,
                        Span<double> out, int threads);
 
-// For k-means++: trials[c, i] = min(nearest[i], weight of x_i · |x_i - center c|²).
+// out[i, c] = |x_i - means[c]|, or 0 where that is all rounding.
 template <class T>
-void try_centers(Points<T> points, Centers<T> centers, Span<const double> nearest,
-                 Dense<double> trials, int threads);
+void all_distances(Points<T> points, Dense<const double> means, Dense<T> out, int threads);
 
 }  // namespace matfac

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 from matfac.decomposition.base import Decomposition, all_or_nothing, as_matrix, check_cells
 from matfac.kmeans import seeding
 from matfac.kmeans.lloyd import Lloyd
-from matfac.kmeans.points import Points
+from matfac.kmeans.points import Points, Rows
 from matfac.runtime.checks import check_choice, check_integer, resolve_seed
 from matfac.runtime.memory import require_memory
-from matfac.runtime.products import Matrix, transposed_times, values_of
+from matfac.runtime.products import Matrix, dtype_of, transposed_times, values_of
 from matfac.runtime.sparse import Csr
 from matfac.runtime.units import in_unit, unit_of
 from matfac.training.loop import run_passes
@@ -85,13 +85,19 @@ class KMeans(ClusterMixin, Decomposition):
     @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the means and labels of the rows of X, an array or a sparse matrix."""
-        matrix, count = self._read(X, reset=True), check_integer("n_clusters", self.n_clusters, 1)
+        matrix = self._read(X, reset=True, check_values=False)
+        unit, count = (
+            _unit(matrix, dtype_of(matrix)),
+            check_integer("n_clusters", self.n_clusters, 1),
+        )
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         if matrix.shape[0] < count:
             raise ValueError(f"n_samples={matrix.shape[0]} should be >= n_clusters={count}")
         require_memory(48.0 * count * matrix.shape[1] + 200 * matrix.shape[0], "k-means")
-        unit = unit_of(values_of(matrix), signed=True)
-        points, best = self._points(matrix, unit, sample_weight), None
+        weights, best = _read_weights(sample_weight, matrix.shape[0]), None
+        shares = weights[:, None] / weights.sum()
+        rows = self._rows(matrix, unit, lambda x: transposed_times(x, shares, self._threads)[:, 0])
+        points = Points(rows, weights)
         for start in self._starts(X, points, unit):
             solver = Lloyd(points, start, unit * unit)
             history = run_passes(
@@ -124,12 +130,17 @@ class KMeans(ClusterMixin, Decomposition):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label of each row's nearest mean."""
-        points, means, _ = self._beside_means(X)
-        return points.assign(means)
+        matrix = self._read(X, reset=False, check_values=False)
+        rows, means, _ = self._beside_means(matrix)
+        labels, is_finite = rows.labels(means)
+        if not is_finite:
+            check_cells(matrix)
+        return labels
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each row's distance from each mean."""
-        points, means, unit = self._beside_means(X)
+        rows, means, unit = self._beside_means(self._read(X, reset=False))
+        points = Points(rows, np.ones(rows.shape[0]))
         return in_unit(points.distances(means), 1 / unit)
 
     def indicators(self, X: Any) -> Any:
@@ -140,27 +151,21 @@ class KMeans(ClusterMixin, Decomposition):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the inertia of X."""
-        points, means, unit = self._beside_means(X, sample_weight)
-        return -points.inertia(means, points.assign(means)) * unit * unit
+        rows, means, unit = self._beside_means(self._read(X, reset=False))
+        points = Points(rows, _read_weights(sample_weight, rows.shape[0]))
+        return -points.inertia(means, rows.labels(means)[0]) * unit * unit
 
-    def _beside_means(self, X: Any, sample_weight: Any = None) -> tuple[Points, np.ndarray, float]:
-        matrix = self._read(X, reset=False)
-        unit = unit_of(self.cluster_centers_, signed=True)
+    def _beside_means(self, matrix: Matrix) -> tuple[Rows, np.ndarray, float]:
+        unit = _unit(self.cluster_centers_, dtype_of(matrix))
         means = in_unit(self.cluster_centers_, unit)
-        return self._points(matrix, unit, sample_weight, means.mean(axis=0)), means, unit
+        return self._rows(matrix, unit, lambda _: means.mean(axis=0)), means, unit
 
-    def _points(
-        self, matrix: Matrix, unit: float, sample_weight: Any, origin: np.ndarray | None = None
-    ) -> Points:
+    def _rows(self, matrix: Matrix, unit: float, origin: Callable[[Any], np.ndarray]) -> Rows:
+        """Bring the cells into the unit. Only dense ones get an `origin`, a function of them."""
         values = in_unit(values_of(matrix), unit)
-        weights = _read_weights(sample_weight, matrix.shape[0])
         if isinstance(matrix, Csr):
-            return Points(
-                matrix.with_values(values), self._threads, weights, np.zeros(matrix.shape[1])
-            )
-        if origin is None:
-            origin = transposed_times(values, weights[:, None] / weights.sum(), self._threads)[:, 0]
-        return Points(values, self._threads, weights, origin)
+            return Rows(matrix.with_values(values), self._threads, np.zeros(matrix.shape[1]))
+        return Rows(values, self._threads, origin(values))
 
     def _starts(self, X: Any, points: Points, unit: float) -> Iterator[np.ndarray]:
         init, count, seed = self.init, self.n_clusters, resolve_seed(self.random_state)
@@ -181,6 +186,16 @@ class KMeans(ClusterMixin, Decomposition):
                 raise ValueError(f"init has shape {means.shape}, but the means need {shape}")
             check_cells(means, "init")
             yield in_unit(means, unit)
+
+
+def _unit(matrix: Matrix, dtype: np.dtype) -> float:
+    """Check the cells, and return a unit in which `dtype` can square them."""
+    values = values_of(matrix)
+    extremes = np.array([values.min(initial=0), values.max(initial=0)])
+    if not np.isfinite(extremes).all():
+        check_cells(matrix)
+    unit = unit_of(extremes, signed=True)
+    return 1.0 if dtype == np.float64 and 1e-30 < unit < 1e30 else unit
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:

@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from matfac.runtime.memory import padded
+from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
 from matfac.runtime.products import Operator
-
-
-class Centers(NamedTuple):
-    """|x - center c|² = |x - origin|² + x·slopes[:, c] + offsets[c]"""
-
-    slopes: np.ndarray
-    offsets: np.ndarray
 
 
 @dataclass(eq=False)
@@ -33,16 +26,29 @@ class Assignment:
 
 
 @dataclass(eq=False)
-class Points(Operator):
-    """Rows with float64 `weights`. Products lose least when `origin` lies among the rows."""
+class Rows(Operator):
+    """Rows to be labelled. Products lose least when `origin` lies among them."""
 
-    weights: np.ndarray
     origin: np.ndarray
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.kernels: Any = getattr(core, f"kmeans_{self.dtype.name}")
-        self.origin, self.norms = self.origin.astype(self.dtype), np.zeros(0)
+        self.kernels: Any = getattr(core, f"kmeans_float{8 * self.dtype.itemsize}")
+        self.origin = self.origin.astype(self.dtype)
+        self.weights = self.norms = np.zeros(0)
+
+    def labels(self, means: np.ndarray) -> tuple[np.ndarray, bool]:
+        """Return the label of each row's nearest mean, and False if a cell may not be finite."""
+        labels = np.empty(self.shape[0], np.int32)
+        return labels, self.kernels.label_points(self, _doubles(means), labels, self.n_threads)
+
+
+class Points(Rows):
+    """Rows with float64 `weights`, and `norms`: their squared distances from the origin."""
+
+    def __init__(self, rows: Rows, weights: np.ndarray) -> None:
+        super().__init__(rows.matrix, rows.n_threads, rows.origin)
+        self.weights = weights
         self.norms = self.squared_distances(self.origin[None], np.zeros(self.shape[0], np.int32))
 
     def rows(self, chosen: np.ndarray) -> np.ndarray:
@@ -50,20 +56,9 @@ class Points(Operator):
             return self.sparse.take_rows(chosen).to_scipy().toarray()
         return np.asarray(self.matrix)[chosen]
 
-    def centers(self, means: np.ndarray) -> Centers:
-        shifted = (means - self.origin).astype(self.dtype, copy=False)
-        slopes = padded(shifted.T)
-        slopes *= -2
-        offsets = np.full(slopes.shape[1], np.inf, self.dtype)
-        offsets[: len(means)] = np.einsum(
-            "cj,cj->c", shifted, shifted + 2.0 * self.origin.astype(float)
-        )
-        return Centers(slopes, offsets)
-
-    def assign(self, means: np.ndarray, assignment: Assignment | None = None) -> np.ndarray:
-        """Return the label of each point's nearest mean."""
-        assignment = assignment or Assignment.blank(self.shape[0], len(means))
-        self.kernels.assign_points(self, self.centers(means), assignment, self.n_threads)
+    def assign(self, means: np.ndarray, assignment: Assignment) -> np.ndarray:
+        """Bring the labels up to date with the means, and return them."""
+        self.kernels.assign_points(self, _doubles(means), assignment, self.n_threads)
         return assignment.labels
 
     def squared_distances(self, means: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -77,8 +72,11 @@ class Points(Operator):
 
     def distances(self, means: np.ndarray) -> np.ndarray:
         """Return that of each point from each mean."""
-        slopes, offsets = self.centers(means)
-        squares = self.times(slopes)[:, : len(means)] + offsets[: len(means)]
-        squares += self.norms[:, None]
-        squares[squares < 16 * np.finfo(self.dtype).eps * self.norms[:, None]] = 0  # all rounding
-        return np.sqrt(squares, out=squares)
+        require_memory(self.shape[0] * len(means) * self.dtype.itemsize, "the distances")
+        result = np.empty((self.shape[0], len(means)), self.dtype)
+        self.kernels.all_distances(self, _doubles(means), result, self.n_threads)
+        return result
+
+
+def _doubles(means: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(means, float)

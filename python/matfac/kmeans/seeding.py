@@ -18,22 +18,10 @@ def plus_plus(
 ) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007): draw a few points in proportion to their
     squared distance from the means so far, and keep the one that lowers the inertia most."""
-    means = np.empty((count, points.shape[1]), points.dtype)
-    nearest, chances = np.full(len(order), np.inf), points.weights
-    trials = np.empty((2 + int(math.log(count)), len(order)))
-    for index in range(count):
-        tried = trials if index else trials[:1]
-        totals = np.cumsum(chances.take(order))
-        drawn = np.searchsorted(totals, (1 - rng.random(len(tried))) * totals[-1])
-        candidates = points.rows(order[drawn])
-        points.kernels.try_centers(
-            points, points.centers(candidates), nearest, tried, points.n_threads
-        )
-        inertias = tried.sum(axis=1)
-        best = np.argmax(inertias <= inertias.min() * (1 + 1e-10))  # rounding must not break a tie
-        means[index] = candidates[best]
-        chances = nearest = tried[best].copy()
-    return means
+    n_trials, chosen = 2 + int(math.log(count)), np.empty(count, np.int64)
+    draws = 1 - rng.random(1 + (count - 1) * n_trials)
+    points.kernels.plus_plus(points, order, draws, n_trials, chosen, points.n_threads)
+    return points.rows(chosen)
 
 
 def at_random(
