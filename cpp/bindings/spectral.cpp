@@ -14,9 +14,12 @@ void bind_spectral(py::module_& module) {
   def(module, "summarise_columns", &summarise_columns<T>);
   def(module, "summarise_rows", &summarise_rows<T>);
   def(module, "subtract_row", &subtract_row<T>);
+  def(module, "transpose_centred", &transpose_centred<T>);
   def(module, "scatter_matrix", &scatter_matrix<T>);
   def(module, "normal_times", &normal_times<T>);
-  def(module, "project_centred", &project_centred<T>);
+  def(module, "dense_normal_times", &dense_normal_times<T>);
+  def(module, "project_dense", &project_dense<T>);
+  def(module, "project_sparse", &project_sparse<T>);
   def(module, "project_into_tiles", &project_into_tiles<T>);
 }
 

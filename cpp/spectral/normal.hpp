@@ -9,4 +9,9 @@ namespace matfac {
 template <class T>
 void normal_times(Csr<T> a, Dense<T> block, Dense<T> partials, int threads);
 
+// The same for a dense `a` less a row of means, which may be empty, or for the transpose of that.
+template <class T>
+void dense_normal_times(Dense<const T> a, Span<const T> mean, bool transposed, Dense<T> block,
+                        Dense<T> partials, int threads);
+
 }  // namespace matfac

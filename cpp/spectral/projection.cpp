@@ -1,45 +1,41 @@
 #include "spectral/projection.hpp"
 
-#include <vector>
-
 #include "common/parallel.hpp"
 #include "products/kernels.hpp"
+#include "products/packets.hpp"
+#include "products/products.hpp"
+#include "spectral/centring.hpp"
 
 namespace matfac {
 namespace {
 
-constexpr Index kBatch = 48;  // rows that are centred at once
-constexpr Index kTaskWork = 1 << 18;
+constexpr Index kBatch = 48;  // rows that are multiplied at once
+constexpr Index kBand = 64;   // axes that stay in cache for a batch
+constexpr Index kTaskWork = 1 << 19;
 
-// Calls store(first row, block) for consecutive blocks of the product. No block spans a multiple
-// of kBatch.
+template <class T>
+void require_axes(Index size, Span<const T> mean, Dense<const T> axes, Index width) {
+  require(size > 0 && (mean.empty() || mean.size == size) && axes.rows == size && 0 < width &&
+              width <= axes.cols && axes.cols % kLine<T> == 0,
+          "the shapes in a projection disagree");
+}
+
+// Calls store(first row, block) for blocks of the product. No block spans a multiple of kBatch.
 template <class T, class Store>
 void project(Dense<const T> matrix, Span<const T> mean, Dense<const T> axes, Index width,
              int threads, Store store) {
-  const Index size = matrix.cols;
-  require(size > 0 && mean.size == size && axes.rows == size && 0 < width && width <= axes.cols &&
-              axes.cols * sizeof(T) % 64 == 0,
-          "the shapes in a projection disagree");
-  // Narrow rows that follow each other in memory are centred a whole batch at a time.
-  const Index run = matrix.stride == size && size < 64 ? kBatch : 1;
-  std::vector<T> means(run * size);
-  for (Index i = 0; i < run; ++i) std::copy(mean.begin(), mean.end(), &means[i * size]);
-  const Index rows = kBatch * ceil_div(kTaskWork, kBatch * size * axes.cols);
+  require_axes(matrix.cols, mean, axes, width);
+  const Index rows = kBatch * ceil_div(kTaskWork, kBatch * matrix.cols * axes.cols);
   parallel_for(
       ceil_div(matrix.rows, rows), threads,
-      [&] { return std::vector<T>(kBatch * (size + axes.cols)); },
-      [&](Index task, std::vector<T>& scratch) {
+      [&] { return std::pair(Centrer<T>(mean), AlignedVector<T>(kBatch * axes.cols)); },
+      [&](Index task, auto& scratch) {
         const Index end = std::min(matrix.rows, (task + 1) * rows);
         for (Index first = task * rows; first < end; first += kBatch) {
-          const Index count = std::min(kBatch, end - first);
-          const Dense<T> centred{scratch.data(), count, size, size};
-          const Dense<T> block{&scratch[kBatch * size], count, axes.cols, axes.cols};
-          for (Index i = 0; i < count; i += run) {
-            const T* from = matrix.row(first + i);
-            std::transform(from, from + std::min(run, count) * size, means.data(), centred.row(i),
-                           std::minus());
-          }
-          multiply_block<T>(Dense<const T>(centred), axes, block);
+          const auto batch = scratch.first(matrix.slice(first, std::min(end, first + kBatch)));
+          const Dense<T> block{scratch.second.data(), batch.rows, axes.cols, axes.cols};
+          for (Index j = 0; j < axes.cols; j += kBand)
+            multiply_block<T>(batch, band(axes, j, kBand), band(block, j, kBand));
           store(first, band(block, 0, width));
         }
       });
@@ -48,13 +44,34 @@ void project(Dense<const T> matrix, Span<const T> mean, Dense<const T> axes, Ind
 }  // namespace
 
 template <class T>
-void project_centred(Dense<const T> matrix, Span<const T> mean, Dense<const T> axes, Dense<T> out,
-                     int threads) {
+void project_dense(Dense<const T> matrix, Span<const T> mean, Dense<const T> axes, Dense<T> out,
+                   int threads) {
   require(out.rows == matrix.rows, "the shapes in a projection disagree");
   project(matrix, mean, axes, out.cols, threads, [&](Index first, Dense<T> block) {
     for (Index i = 0; i < block.rows; ++i)
       std::copy_n(block.row(i), block.cols, out.row(first + i));
   });
+}
+
+template <class T>
+void project_sparse(Csr<T> matrix, Span<const T> mean, Dense<const T> axes, Dense<T> out,
+                    int threads) {
+  require_axes(matrix.cols, mean, axes, out.cols);
+  require(out.rows == matrix.rows, "the shapes in a projection disagree");
+  AlignedVector<T> shift(axes.cols);
+  multiply_block<T>(Dense<const T>{mean.data, 1, mean.size, mean.size}, axes,
+                    {shift.data(), 1, axes.cols, axes.cols});
+  const auto cuts = product_cuts(matrix, axes.cols);
+  parallel_for(
+      cuts.size() - 1, threads, [&] { return AlignedVector<T>(axes.cols); },
+      [&](Index task, AlignedVector<T>& row) {
+        for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
+          const int64_t at = matrix.offsets[i];
+          combine_rows({matrix.columns + at, matrix.count(i)}, matrix.values + at, axes,
+                       row.data());
+          std::transform(row.data(), row.data() + out.cols, shift.data(), out.row(i), std::minus());
+        }
+      });
 }
 
 template <class T>
@@ -71,8 +88,9 @@ void project_into_tiles(Dense<const T> matrix, Span<const T> mean, Dense<const T
   });
 }
 
-#define MATFAC_INSTANTIATE(T)                                                                  \
-  template void project_centred(Dense<const T>, Span<const T>, Dense<const T>, Dense<T>, int); \
+#define MATFAC_INSTANTIATE(T)                                                                \
+  template void project_dense(Dense<const T>, Span<const T>, Dense<const T>, Dense<T>, int); \
+  template void project_sparse(Csr<T>, Span<const T>, Dense<const T>, Dense<T>, int);        \
   template void project_into_tiles(Dense<const T>, Span<const T>, Dense<const T>, Dense<T>, int);
 MATFAC_INSTANTIATE(float)
 MATFAC_INSTANTIATE(double)

@@ -73,9 +73,10 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             check_cells(
                 matrix, allow_nan=accepts.allow_nan, allow_negative=not accepts.positive_only
             )
-        validate_data(
-            self, X if hasattr(X, "shape") else matrix, reset=reset, skip_check_array=True
-        )
+        is_familiar = not reset and getattr(self, "n_features_in_", None) == matrix.shape[1]
+        if not (is_familiar and _is_plain(X) and not hasattr(self, "feature_names_in_")):
+            given = X if hasattr(X, "shape") else matrix
+            validate_data(self, given, reset=reset, skip_check_array=True)
         return matrix
 
 
@@ -83,10 +84,25 @@ def as_matrix(X: Any, *, sparse: bool = True, dtype: Any = FLOATS, **options: An
     """Convert an array, a frame or a sparse matrix, whose masked cells become NaN."""
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
+    if _is_ready(X, sparse, dtype, options):
+        return row_major(X) if isinstance(X, np.ndarray) else Csr.from_scipy(X, X.dtype)
     if scipy.sparse.issparse(X):
         X = checked_sparse(X)
     X = check_array(X, accept_sparse=sparse, dtype=dtype, ensure_all_finite=False, **options)
     return Csr.from_scipy(X, X.dtype) if scipy.sparse.issparse(X) else row_major(X)
+
+
+def _is_plain(X: Any) -> bool:
+    return type(X) is np.ndarray or (scipy.sparse.issparse(X) and X.format == "csr")
+
+
+def _is_ready(X: Any, sparse: bool, dtype: Any, options: dict[str, Any]) -> bool:
+    """Say whether `check_array`, which takes as long as a small job, would pass X as it is."""
+    is_usual = dtype is FLOATS and options.keys() <= {"estimator", "ensure_min_samples"}
+    if not (is_usual and _is_plain(X) and (sparse or isinstance(X, np.ndarray))):
+        return False
+    least = options.get("ensure_min_samples", 1)
+    return X.dtype in FLOATS and X.ndim == 2 and X.shape[0] >= least and X.shape[1] > 0
 
 
 def check_cells(

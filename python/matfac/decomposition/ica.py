@@ -13,12 +13,12 @@ from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection
 from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, resolve_seed
-from matfac.runtime.products import Matrix, Operator
+from matfac.runtime.products import Matrix
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.features import Features
 from matfac.spectral.infomax import Infomax
 from matfac.spectral.leading import leading_components
-from matfac.spectral.operators import Centred, centred
+from matfac.spectral.operators import Centred, centred, project
 from matfac.training.loop import run_passes
 
 
@@ -126,7 +126,7 @@ class ICA(Projection):
         return channels
 
     def _project(self, cells: Matrix) -> np.ndarray:
-        return centred(Operator(cells, self._threads), self.mean_).project(self.components_.T)
+        return project(cells, self.components_.T, self._threads, self.mean_)
 
     def _wanted(self, shape: tuple[int, ...]) -> int:
         if self.n_components is None:

@@ -12,10 +12,10 @@ from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection, in_units, solve_by
 from matfac.linalg.spectra import svd
 from matfac.runtime.checks import check_choice, check_integer
-from matfac.runtime.products import Matrix, Operator
+from matfac.runtime.products import Matrix
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.leading import prefers_direct
-from matfac.spectral.operators import Centred, LinearMap, centred
+from matfac.spectral.operators import Centred, LinearMap, centred, project
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 _SMALL = 200_000  # cells times the shorter side: up to here the SVD of the data is as quick
@@ -90,7 +90,7 @@ class PCA(Projection):
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit X and return its coordinates."""
-        return np.ascontiguousarray(self._project(self._fit(X)))
+        return self._project(self._fit(X))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the rows that these coordinates stand for: the data, denoised or decompressed."""
@@ -199,14 +199,7 @@ class PCA(Projection):
         return scales
 
     def _project(self, cells: Matrix) -> np.ndarray:
-        least_spread = self.singular_values_.min(initial=np.inf) / np.sqrt(self.n_samples_)
-        # Taking the mean off after the product saves a pass, and here costs at most two digits.
-        if scipy.linalg.norm(self.mean_) / 100 <= least_spread:
-            coordinates = super()._project(cells)
-            coordinates -= super()._project(self.mean_[None].astype(coordinates.dtype))
-        else:
-            matrix = centred(Operator(cells, self._threads), self.mean_)
-            coordinates = matrix.project(self.components_.T)
+        coordinates = project(cells, self.components_.T, self._threads, self.mean_)
         if self.whiten:
             coordinates /= self._scales()
         return coordinates

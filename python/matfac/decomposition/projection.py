@@ -13,7 +13,7 @@ from matfac.runtime.memory import require_memory
 from matfac.runtime.products import Matrix, times
 from matfac.spectral.features import Features
 from matfac.spectral.leading import DEFAULT_TOL, leading_components
-from matfac.spectral.operators import LinearMap, useful_threads
+from matfac.spectral.operators import LinearMap, project, useful_threads
 from matfac.spectral.randomized import randomized_svd
 
 
@@ -21,13 +21,13 @@ class Projection(Decomposition):
     def transform(self, X: Any) -> np.ndarray:
         """Return the coordinates of each row of X along the components."""
         cells = self._read(X, reset=False, check_values=False)
-        coordinates = np.ascontiguousarray(self._project(cells))
-        if not np.isfinite(coordinates).all():  # a bad cell spoils its whole row
+        coordinates = self._project(cells)
+        if not np.isfinite(coordinates[:, 0]).all():  # a bad cell spoils its whole row
             check_cells(cells)
         return coordinates
 
     def _project(self, cells: Matrix) -> np.ndarray:
-        return times(cells, self.components_.T, self._threads)
+        return project(cells, self.components_.T, self._threads)
 
     def _measure(self, X: Any, **options: Any) -> tuple[Matrix, Features]:
         """Read training data; summarising it also shows whether it is finite."""

@@ -10,6 +10,7 @@ from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection, in_units, solve_by
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.spectral.features import Features
+from matfac.spectral.operators import project
 
 
 class TruncatedSVD(Projection):
@@ -79,14 +80,14 @@ class TruncatedSVD(Projection):
         if (rank := check_integer("n_components", self.n_components, 1)) > n_features:
             raise ValueError(f"n_components={rank} must be at most n_features={n_features}")
         values, components = solve_by(self.algorithm, matrix, min(rank, n_samples), n_iter, self)
-        scores = matrix.times(components.T)
+        scores = project(matrix.matrix, components.T, matrix.n_threads)
         spread = Features.measure(scores, matrix.n_threads)
         scatters, total = spread.scatters * spread.unit**2, features.scatters.sum()
         self.components_ = components
         self.singular_values_ = in_units(values, unit, matrix.dtype)
         self.explained_variance_ = in_units(scatters / n_samples * unit, unit, matrix.dtype)
         self.explained_variance_ratio_ = (scatters / (total or np.inf)).astype(matrix.dtype)
-        return scores * unit
+        return scores if unit == 1 else scores * unit
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Return the dense rows that these coordinates stand for."""

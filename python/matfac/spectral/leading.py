@@ -44,12 +44,12 @@ def prefers_direct(matrix: LinearMap, rank: int) -> bool:
     width = _block_width(matrix, rank)
     if short <= basis_size(rank, width) + 2 * width:
         return True
-    return is_dense(matrix) and short * (long + 10 * short) <= long * (2000 + 24 * rank)
+    return is_dense(matrix) and short * (long + 3 * short) <= long * (1000 + 24 * rank)
 
 
 def _block_width(matrix: LinearMap, rank: int) -> int:
-    """One cache line for each row of a block, unless a dense matrix or basis is costly to read."""
-    return 16 if is_dense(matrix) or rank > 128 else padded_width(1, matrix.dtype)
+    """One cache line for each row of a block, unless a large basis is costly to read."""
+    return 16 if rank > 128 else padded_width(1, matrix.dtype)
 
 
 def _other_side(matrix: LinearMap, squares: np.ndarray, vectors: np.ndarray) -> np.ndarray:

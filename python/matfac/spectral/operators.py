@@ -10,7 +10,7 @@ import numpy as np
 
 from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
 from matfac.runtime.native import core
-from matfac.runtime.products import Matrix, Operator, times, transposed_times
+from matfac.runtime.products import Matrix, Operator, dtype_of, times, transposed_times
 
 _SHARED_CELLS = 1 << 16
 
@@ -72,8 +72,6 @@ class SparseCentred(_Derived):
     def transposed_times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return self._product(Transposed(self.base), self._means, self._ones, b, out)
 
-    project = times
-
     def _product(
         self,
         matrix: LinearMap,
@@ -112,13 +110,6 @@ class Centred:
         core.subtract_row(self.cells, self.mean, copy, self.n_threads)
         return copy
 
-    def project(self, b: np.ndarray) -> np.ndarray:
-        """Multiply by `b` without the copy."""
-        require_memory(self.shape[0] * b[0].nbytes, "the coordinates")
-        out, axes = np.empty((self.shape[0], b.shape[1]), self.dtype), padded(b.astype(self.dtype))
-        core.project_centred(self.cells, self.mean, axes, out, self.n_threads)
-        return out
-
     def times(self, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return times(self.copy, b, self.n_threads, out)
 
@@ -132,6 +123,20 @@ def centred(matrix: Operator, mean: np.ndarray) -> Centred | SparseCentred:
     if isinstance(matrix.matrix, np.ndarray):
         return Centred(matrix.matrix, mean, matrix.n_threads)
     return SparseCentred(matrix, mean)
+
+
+def project(
+    cells: Matrix, axes: np.ndarray, n_threads: int, mean: np.ndarray | None = None
+) -> np.ndarray:
+    """Return (cells - mean) @ axes as a contiguous array, without a centred copy."""
+    dtype, shape = dtype_of(cells), (cells.shape[0], axes.shape[1])
+    require_memory(shape[0] * shape[1] * dtype.itemsize, "the coordinates")
+    out, mean = np.empty(shape, dtype), None if mean is None else mean.astype(dtype, copy=False)
+    kernel = core.project_dense if isinstance(cells, np.ndarray) else core.project_sparse
+    kernel(
+        cells, mean, padded(axes.astype(dtype, copy=False)), out, useful_threads(cells, n_threads)
+    )
+    return out
 
 
 def useful_threads(cells: Matrix, n_threads: int) -> int:
@@ -154,7 +159,9 @@ def dense_parts(matrix: LinearMap) -> tuple[np.ndarray, np.ndarray]:
 def dense_transpose(matrix: LinearMap) -> Operator:
     cells, mean = dense_parts(matrix)
     require_memory(cells.nbytes, "a transposed copy of the data")
-    return Operator(np.subtract(cells.T, mean[:, None], order="C"), matrix.n_threads)
+    copy = np.empty(cells.shape[::-1], cells.dtype)
+    core.transpose_centred(cells, mean, copy, matrix.n_threads)
+    return Operator(copy, matrix.n_threads)
 
 
 def tall(matrix: LinearMap) -> LinearMap:
