@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +16,7 @@ from matfac.runtime.checks import check_integer
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.cosine import CosineIndex
 from matfac.storage.models import Saveable
+from matfac.text.tokens import Tokens, numbered, usable_terms
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms
 
 
@@ -62,12 +62,14 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
     def fit(self, documents: Iterable[str], y: Any = None) -> Self:
         """Learn the terms and topics of these strings. If that fails, the model stays as it was."""
         check_integer("n_components", self.n_components, 1)
-        limits = {name: getattr(self, name) for name in ("min_df", "max_df", "max_features")}
-        vectorizer = CountVectorizer(stop_words=self.stop_words, dtype=np.float32, **limits)
-        counts = vectorizer.fit_transform(as_documents(documents))
+        tokens, terms = Tokens.learn(as_documents(documents), self.stop_words)
+        counts = tokens.counts()
+        kept = usable_terms(counts, self.min_df, self.max_df, self.max_features)
         fresh = clone(self)
-        fresh.terms_ = vectorizer.get_feature_names_out()
-        fresh.document_vectors_ = fresh._fit_counts(counts)
+        fresh.terms_ = terms[kept]
+        fresh.document_vectors_ = fresh._fit_counts(
+            counts if len(kept) == len(terms) else counts[:, kept]
+        )
         self.__dict__ = self.stored_state() | vars(fresh)  # without the last fit's cached indexes
         return self
 
@@ -77,7 +79,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
 
     def transform(self, documents: Iterable[str]) -> np.ndarray:
         """Return a vector over the topics for each document. Unknown terms are ignored."""
-        return self._transform_counts(self._vectorizer.transform(as_documents(documents)))
+        return self._transform_counts(self._count(documents))
 
     def topics(self, n: int = 10) -> list[list[str]]:
         """Return the `n` heaviest terms of each topic, or all that have a positive weight."""
@@ -94,7 +96,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
         With `feedback`, the query is first moved halfway to the mean of that many best matches.
         """
         check_integer("n", n)
-        counts = self._vectorizer.transform(as_documents([query]))
+        counts = self._count([query])
         index, n_threads = self._document_index, resolve_threads(self.n_threads)
         vector = self._transform_counts(counts) * self._search_weights()
         if not counts.nnz or not vector.any():
@@ -119,10 +121,13 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
         """How much each topic counts in a cosine."""
         return 1.0
 
+    def _count(self, documents: Iterable[str]) -> Any:
+        return Tokens.among(as_documents(documents), self._vocabulary).counts()
+
     @cached_property
-    def _vectorizer(self) -> CountVectorizer:
+    def _vocabulary(self) -> dict[str, int]:
         check_is_fitted(self)
-        return CountVectorizer(vocabulary=self.terms_, dtype=np.float32)
+        return numbered(self.terms_)
 
     @cached_property
     def _document_index(self) -> CosineIndex:

@@ -2,37 +2,12 @@
 
 from __future__ import annotations
 
-import array
-import collections
-import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 _CHUNK = 1 << 21  # tokens whose pairs are held at once
-
-
-def number_tokens(
-    documents: list[str], tokenize: Callable[[str], list[str]], min_count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the sorted frequent terms, and the term and the document of each of their tokens."""
-    numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    stream, ends = array.array("i"), [0]
-    for document in documents:
-        stream.extend(map(numbers.__getitem__, tokenize(document)))
-        ends.append(len(stream))
-    tokens, words = np.frombuffer(stream, np.int32), np.array(list(numbers), object)
-    frequent = np.flatnonzero(np.bincount(tokens) >= min_count)
-    frequent = frequent[np.argsort(words[frequent])]
-    codes = np.full(len(words), -1, np.int32)
-    codes[frequent] = np.arange(len(frequent))
-    tokens, owners = (
-        codes[tokens],
-        np.repeat(np.arange(len(documents), dtype=np.int32), np.diff(ends)),
-    )
-    return words[frequent], tokens[tokens >= 0], owners[tokens >= 0]
 
 
 def window_counts(tokens: np.ndarray, owners: np.ndarray, n_terms: int, window: int) -> Any:

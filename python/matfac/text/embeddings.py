@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted
 
 from matfac.runtime.checks import check_integer, check_number, resolve_seed
@@ -20,7 +19,8 @@ from matfac.spectral.leading import leading_components
 from matfac.spectral.operators import Transposed
 from matfac.storage.atomic import PathLike, atomic_path
 from matfac.storage.models import Saveable
-from matfac.text.contexts import number_tokens, positive_pmi, window_counts
+from matfac.text.contexts import positive_pmi, window_counts
+from matfac.text.tokens import Tokens
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms, position_of, require_term
 
 
@@ -77,9 +77,10 @@ class WordEmbeddings(BaseEstimator, Saveable, stored_as="text.WordEmbeddings"):
         for name in ("smoothing", "power"):
             check_number(name, getattr(self, name), 0, 1)
         seed, n_threads = resolve_seed(self.random_state), resolve_threads(self.n_threads)
-        tokenize = CountVectorizer(stop_words=self.stop_words).build_analyzer()
-        terms, tokens, owners = number_tokens(as_documents(documents), tokenize, self.min_count)
-        counts = window_counts(tokens, owners, len(terms), self.window)
+        tokens, terms = Tokens.learn(as_documents(documents), self.stop_words)
+        is_frequent = np.bincount(tokens.codes) >= self.min_count
+        tokens, terms = tokens.only(is_frequent), terms[is_frequent]
+        counts = window_counts(tokens.codes, tokens.owners, len(terms), self.window)
         if not counts.nnz:
             raise ValueError(
                 f"no two words that occur min_count={self.min_count} times or more share a document"

@@ -13,6 +13,7 @@ from matfac.runtime.products import Operator, times
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import resolve_threads
 from matfac.spectral.leading import leading_components
+from matfac.spectral.operators import project
 from matfac.text.base import TopicModel
 from matfac.text.weighting import inverse_frequencies, weighted
 
@@ -59,7 +60,7 @@ class LSA(TopicModel, stored_as="text.LSA"):
         values, components = leading_components(matrix, rank, seed=seed)
         rank = int(np.count_nonzero(values > 1e-5 * values[0]))
         self.singular_values_, self.components_ = values[:rank], components[:rank]
-        return np.ascontiguousarray(matrix.times(self.components_.T))
+        return project(matrix.matrix, self.components_.T, matrix.n_threads)
 
     def _transform_counts(self, counts: Any) -> np.ndarray:
         vectors = times(self._weighted(counts), self._projection, resolve_threads(self.n_threads))
