@@ -1,5 +1,6 @@
 #include "sparse/append.hpp"
 
+#include <cstring>
 #include <set>
 
 #include "common/parallel.hpp"
@@ -8,6 +9,8 @@ namespace matfac {
 namespace {
 
 constexpr Index kTileRows = 256;
+constexpr Index kTaskEvents = 1 << 17;
+constexpr int32_t kRun = 32;  // events that are copied at once
 
 }  // namespace
 
@@ -34,34 +37,55 @@ void mark_stored_events(Csr<float> stored, Span<const double> stored_times, Csr<
   });
 }
 
-void append_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
+bool append_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
                    Span<const double> added_times, CsrOutput<float> all, Span<double> times,
                    int threads) {
   require(stored.rows == added.rows && stored.rows == all.rows &&
               stored_times.size + added_times.size == times.size,
           "shapes differ");
   all.offsets[0] = 0;
-  parallel_tiles(all.rows, kTileRows, threads, [&](Index begin, Index end) {
-    int64_t old = stored.offsets[begin], at = added.offsets[begin];
-    const auto copy_next = [&](const Csr<float>& from, Span<const double> from_times,
-                               int64_t& next) {
-      all.columns[old + at] = from.columns[next];
-      all.values[old + at] = from.values[next];
-      if (!times.empty()) times[old + at] = from_times[next];
-      ++next;
-    };
-    for (Index row = begin; row < end; ++row) {
-      const int64_t old_end = stored.offsets[row + 1];
-      while (at < added.offsets[row + 1]) {
-        while (old < old_end && stored.columns[old] <= added.columns[at]) {
-          copy_next(stored, stored_times, old);
-        }
-        copy_next(added, added_times, at);
-      }
-      while (old < old_end) copy_next(stored, stored_times, old);
-      all.offsets[row + 1] = old + at;
-    }
-  });
+  const auto cuts = balanced_cuts(stored.offsets, stored.rows, kTaskEvents, kRun);
+  return 0 < parallel_sum(cuts.size() - 1, threads, [&, all](Index task) {
+           const int64_t task_end = stored.offsets[cuts[task + 1]];
+           int64_t old = stored.offsets[cuts[task]], at = added.offsets[cuts[task]], repeats = 0;
+           const auto copy = [&](const Csr<float>& from, const double* from_times, int64_t first,
+                                 size_t count) {
+             std::memcpy(all.columns + old + at, from.columns + first, count * sizeof(int32_t));
+             std::memcpy(all.values + old + at, from.values + first, count * sizeof(float));
+             if (times.size)
+               std::memcpy(&times[old + at], from_times + first, count * sizeof(double));
+           };
+           // Copies stored events before `end` while their item is at most `item`. A whole run is
+           // copied however few of it count, which spares a mispredicted branch; later copies
+           // overwrite the rest.
+           const auto copy_stored = [&](int64_t end, int32_t item) {
+             while (old + kRun <= task_end) {
+               copy(stored, stored_times.data, old, kRun);
+               const auto left = static_cast<int32_t>(std::min<int64_t>(end - old, kRun));
+               int32_t count = 0;
+#pragma GCC unroll 1
+               for (int32_t j = 0; j < kRun; ++j)
+                 count += (stored.columns[old + j] <= item) & (j < left);
+               old += count;
+               if (count < kRun) return;
+             }
+             for (; old < end && stored.columns[old] <= item; ++old) {
+               copy(stored, stored_times.data, old, 1);
+             }
+           };
+           for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
+             for (; at < added.offsets[row + 1]; ++at) {
+               const int32_t item = added.columns[at];
+               copy_stored(stored.offsets[row + 1], item);
+               repeats += old > stored.offsets[row] && stored.columns[old - 1] == item;
+               repeats += at > added.offsets[row] && added.columns[at - 1] == item;
+               copy(added, added_times.data, at, 1);
+             }
+             copy_stored(stored.offsets[row + 1], INT32_MAX);
+             all.offsets[row + 1] = old + at;
+           }
+           return static_cast<double>(repeats);
+         });
 }
 
 void find_cells(Csr<float> matrix, Span<const int32_t> rows, Span<const int32_t> columns,

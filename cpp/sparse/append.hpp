@@ -10,8 +10,9 @@ namespace matfac {
 void mark_stored_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
                         Span<const double> added_times, Span<uint8_t> is_stored, int threads);
 
-// Interleaves the two, so that a pair's stored events come before its new ones.
-void append_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
+// Interleaves the two, so that a pair's stored events come before its new ones. Returns whether
+// any new event repeats a pair.
+bool append_events(Csr<float> stored, Span<const double> stored_times, Csr<float> added,
                    Span<const double> added_times, CsrOutput<float> all, Span<double> times,
                    int threads);
 

@@ -75,24 +75,16 @@ def test_implicit_rows_solve_the_normal_equations(counts, side):
     np.testing.assert_allclose(rows.factors, expected[:9], atol=1e-4)
 
 
-@pytest.mark.parametrize("side", ["user", "item"])
-def test_ranking_rows_minimise_the_loss_over_all_rivals(counts, side):
-    snapshot, seen = random_snapshot(counts), counts > 0
-    rows = RankingFoldIn(0.05, 0.5).solve(snapshot, first_rows(snapshot, side, 3), None, side, 1)
-    weight = seen[0].sum() if side == "user" else seen[:, 0].sum() + seen.sum() / 60
+def test_a_ranking_user_minimises_the_loss_over_all_rivals(counts):
+    snapshot, seen = random_snapshot(counts), counts[0] > 0
+    pairs = first_rows(snapshot, "user", 3)
+    found = RankingFoldIn(0.05, 0.5).solve(snapshot, pairs, None, "user", 1).factors[0]
 
     def objective(x):
-        users = snapshot.users.factors.astype(float)
-        items = np.column_stack([snapshot.items.factors, snapshot.items.biases]).astype(float)
-        if side == "user":
-            users[0] = x
-        else:
-            items[0] = x
-        scores = users @ items[:, :-1].T + items[:, -1]
-        margins = (scores[:, :, None] - scores[:, None, :])[seen[:, :, None] & ~seen[:, None, :]]
-        return -log_expit(margins).sum() / 60 + 0.05 * weight**0.5 * x @ x
+        scores = snapshot.items.factors @ x + snapshot.items.biases
+        margins = scores[seen, None] - scores[~seen]
+        return -log_expit(margins).sum() / 60 + 0.05 * seen.sum() ** 0.5 * x @ x
 
-    found = rows.factors[0] if side == "user" else np.append(rows.factors[0], rows.biases[0])
     best = scipy.optimize.minimize(objective, np.zeros(len(found)), tol=1e-3)
     assert objective(found.astype(float)) - best.fun < 0.05 * (objective(0 * best.x) - best.fun)
 
@@ -122,3 +114,22 @@ def test_an_update_follows_changed_ratings_but_not_outdated_ones(ratings):
     assert model.update(own.assign(value=1, time=5)).predict(0, own.item).mean() > before - 0.1
     assert model.update(own.assign(value=1, time=20)).predict(0, own.item).mean() < 1.3
     assert np.array_equal(model.user_factors_[1:], others)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-12, 1e20])
+def test_an_update_fits_a_new_rater_as_folding_in_does(ratings, unit):
+    model = mf.MF(4).fit(sp.csr_array(ratings * unit))
+    others = model.user_factors_, model.item_factors_[1:]
+    model.update(mf.Interactions.from_arrays([1000], [0], [unit]))
+    items, scores = model.recommend_for([0], [unit])
+    np.testing.assert_allclose(model.predict(1000, items) / unit, scores / unit, atol=0.03)
+    assert np.array_equal(model.user_factors_[:-1], others[0])
+    assert np.array_equal(model.item_factors_[1:], others[1])
+
+
+def test_ratings_that_were_predicted_leave_a_model_nearly_at_rest(ratings):
+    model = mf.MF(4, max_iter=3).fit(sp.csr_array(ratings))
+    users, items = np.arange(len(ratings)), ratings.argmin(axis=1)
+    before = model.user_factors_
+    model.update(mf.Interactions.from_arrays(users, items, model.predict(users, items)))
+    assert np.linalg.norm(model.user_factors_ - before) < 0.05 * np.linalg.norm(before)

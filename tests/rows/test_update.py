@@ -183,3 +183,24 @@ def test_a_batch_of_returns_by_strangers_leaves_a_usable_model(log, model):
 def test_other_factor_models_explain_by_the_users_own_community(log, model):
     best = model.fit(log).recommend(4, 1).items[0]
     assert (model.explain(4, best, 3).item % 3 == 1).all()
+
+
+def test_a_pairwise_update_moves_only_the_rows_that_it_names(log):
+    is_new = (log.user == 7) & (log.item < 30)
+    model = mf.BPR(5).fit(log[~is_new])
+    users, items = model.user_factors_, model.item_factors_
+    model.update(log[is_new])
+    assert np.flatnonzero((model.user_factors_ != users).any(1)).tolist() == [7]
+    assert set(np.flatnonzero((model.item_factors_ != items).any(1))) == set(log.item[is_new])
+
+
+@pytest.mark.parametrize("n_items", [300, 10**9])  # with repeated pairs, and without
+def test_long_rows_merge_as_they_would_be_sorted(n_items):
+    rng = np.random.default_rng(0)
+    events = mf.Interactions.from_arrays(*rng.integers([2000, n_items, 5], size=(300_000, 3)).T)
+    is_old = np.arange(len(events)) < 280_000
+    old = History.from_interactions(events.take(is_old), False, 2)
+    merged = append_events(old, events.take(~is_old), 2).history
+    expected = History.from_interactions(events, False, 2)
+    for part in ("offsets", "columns", "values"):
+        assert np.array_equal(getattr(merged.pairs, part), getattr(expected.pairs, part))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matfac.data.history import History, merge_pairs
+from matfac.data.history import History, merge_pairs, sort_events
 from matfac.data.ids import IdIndex
 from matfac.data.interactions import Interactions
 from matfac.runtime.memory import require_memory
@@ -49,8 +49,11 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
         stored_times = np.full(stored.size, np.nextafter(added_times.min(), -np.inf))
     events = Csr.empty(stored.shape, stored.size + added.size)
     times = None if stored_times is None else np.empty(events.size)
-    core.append_events(stored, stored_times, added, added_times, events, times, n_threads)
-    pairs = merge_pairs(events, times, history.adds_up, n_threads)
+    repeats = core.append_events(stored, stored_times, added, added_times, events, times, n_threads)
+    has_returns = history.adds_up and added.values.min(initial=1) <= 0
+    pairs = events, times
+    if repeats or has_returns or history.pairs.size < stored.size:
+        pairs = merge_pairs(events, times, history.adds_up, n_threads)
     has_values = history.has_values or batch.values is not None
     longer = History(users, items, events, times, *pairs, history.adds_up, has_values)
     return Appended(longer, added, *codes)
@@ -58,8 +61,7 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
 
 def _sorted(events: Interactions, users: IdIndex, items: IdIndex, n_threads: int) -> Events:
     recoded = events.numbered_by(users, items, n_threads)
-    history = History.from_interactions(recoded, False, n_threads)
-    return history.events, history.event_times
+    return sort_events(recoded, n_threads)[:2]
 
 
 def _renumbered(

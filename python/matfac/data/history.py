@@ -35,20 +35,12 @@ class History(Stored):
 
     @classmethod
     def from_interactions(cls, data: Interactions, adds_up: bool, n_threads: int) -> History:
-        bytes_each = 10 if data.times is None else 26
-        require_memory(bytes_each * len(data), f"sorting {len(data):,} events")
-        events = Csr.empty((data.n_users, data.n_items), len(data))
-        times = None if data.times is None else np.empty(len(data))
-        values = None if data.values is None else data.values.astype(np.float32, copy=False)
-        users, items = data.users.codes(n_threads), data.items.codes(n_threads)
-        repeats = core.sort_events(users, items, values, data.seconds(), events, times, n_threads)
-        has_values = values is not None
-        del users, items, values
+        events, times, repeats = sort_events(data, n_threads)
         pairs, pair_times = events, times
         if repeats or (adds_up and events.values.min() <= 0):
             pairs, pair_times = merge_pairs(events, times, adds_up, n_threads)
         indexes = data.users.index, data.items.index
-        return cls(*indexes, events, times, pairs, pair_times, adds_up, has_values)
+        return cls(*indexes, events, times, pairs, pair_times, adds_up, data.values is not None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -91,6 +83,18 @@ class History(Stored):
             fits_ids = matrix.shape == (len(self.users), len(self.items))
             if not fits_ids or (times is not None and times.shape != (matrix.size,)):
                 raise ValueError("its history does not match its ids")
+
+
+def sort_events(data: Interactions, n_threads: int) -> tuple[Csr, np.ndarray | None, int]:
+    """Return the events by user and item, their times, and how many of them repeat a pair."""
+    bytes_each = 10 if data.times is None else 26
+    require_memory(bytes_each * len(data), f"sorting {len(data):,} events")
+    events = Csr.empty((data.n_users, data.n_items), len(data))
+    times = None if data.times is None else np.empty(len(data))
+    values = None if data.values is None else data.values.astype(np.float32, copy=False)
+    users, items = data.users.codes(n_threads), data.items.codes(n_threads)
+    repeats = core.sort_events(users, items, values, data.seconds(), events, times, n_threads)
+    return events, times, repeats
 
 
 def merge_pairs(

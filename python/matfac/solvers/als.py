@@ -9,9 +9,9 @@ import numpy as np
 from matfac.serving.snapshot import Side, Snapshot
 from matfac.solvers import basis
 from matfac.solvers.alternation import ITEMS, USERS, AlternatingSolver
-from matfac.solvers.fold_in import with_bias_reg, with_last_column
 from matfac.solvers.job import Job
 from matfac.solvers.objective import RatingObjective
+from matfac.solvers.row_problems import with_bias_reg, with_last_column
 from matfac.solvers.rows import Cholesky, NonNegative, RowProblem, Way
 from matfac.training.loop import Record
 

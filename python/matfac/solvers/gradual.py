@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import abc
-from dataclasses import replace
 
 import numpy as np
 
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Snapshot
-from matfac.solvers.fold_in import RatingFoldIn, latest_values
-
-# A row is fitted afresh if more than this share of its ratings is new.
-_NEW_SHARE = 0.25
+from matfac.solvers.alternation import ITEMS, USERS
+from matfac.solvers.fold_in import RatingFoldIn
+from matfac.solvers.rating_updates import NEW_SHARE, RatingUpdate, latest_values
 
 
 class GradualFoldIn(FoldIn):
@@ -27,15 +25,14 @@ class GradualFoldIn(FoldIn):
         """Return a ridge fit, and targets for the scores at `pairs`, that have the loss's slope."""
 
     def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
-        ratings = snapshot.history.pairs
-        pairs = latest_values(ratings, added, n_threads)
-        counts = ratings.row_counts(), ratings.column_counts(n_threads)
-        new = pairs.row_counts(), pairs.column_counts(n_threads)
-        users, items = (n > _NEW_SHARE * total for n, total in zip(new, counts, strict=True))
+        history = snapshot.history
+        pairs = latest_values(history, added, n_threads)
+        users = pairs.row_counts() > NEW_SHARE * history.user_counts
+        items = pairs.column_counts(n_threads) > NEW_SHARE * history.item_counts
         snapshot = self.refit(snapshot, users, items, n_threads)
         ridge, targets = self.as_least_squares(snapshot, pairs, n_threads)
         pairs = pairs.with_values(targets.astype(np.float32))
-        stepped = ridge.step(snapshot, pairs, "user", *counts, n_threads)
-        snapshot = replace(snapshot, users=stepped.with_rows(users, snapshot.users.take(users)))
-        stepped = ridge.step(snapshot, pairs.transpose(n_threads), "item", *counts[::-1], n_threads)
-        return replace(snapshot, items=stepped.with_rows(items, snapshot.items.take(items)))
+        update = RatingUpdate(ridge, snapshot, pairs, n_threads)
+        update.step(USERS, ~users)
+        update.step(ITEMS, ~items)
+        return update.result()

@@ -15,7 +15,7 @@ from matfac.serving.snapshot import FoldIn, Side, Snapshot
 from matfac.solvers.alternation import CG_STEPS, ITEMS, USERS
 from matfac.solvers.basis import GRAM_NOISE
 from matfac.solvers.confidence import Weighting, strengths
-from matfac.solvers.fold_in import ridge_shares
+from matfac.solvers.row_problems import ridge_shares
 from matfac.solvers.rows import Cholesky, ConjugateGradient, RowProblem, half_sweep
 
 _ROUGHLY = ConjugateGradient(steps=4, tolerance=0.15)

@@ -1,48 +1,29 @@
-"""Fitting some rows of a pairwise ranking model while the other side stays fixed."""
+"""Fitting a new user of a pairwise ranking model while the items stay fixed."""
 
 from __future__ import annotations
 
-import itertools
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from matfac.data.recency import decay
+from matfac.runtime.memory import aligned_zeros, padded
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
-from matfac.solvers.comparisons import item_comparisons, user_comparisons
+from matfac.solvers.ranking_updates import resume_training
+from matfac.solvers.reweighting import minimise_rows
+from matfac.solvers.rows import ConjugateGradient, RowProblem
 
-_CHUNK_CELLS = 1 << 22  # numbers in the comparisons that are built at one time
-# What one old pair adds to the penalty on a move, in mean squares of the other side's factors.
-_OLD_CURVATURE = 1.0
-_LEAST_DRAWS = 4  # rivals for each pair
-
-
-class Rows(NamedTuple):
-    """Rows to move: the pairs to learn from, their factors and bias now, and their pairs in all."""
-
-    side: str
-    pairs: Csr
-    recency: np.ndarray | float
-    start: np.ndarray
-    counts: np.ndarray
-
-
-class Effort(NamedTuple):
-    comparisons: int  # the least for a row
-    steps: int
-
-
-_THOROUGH, _QUICK = Effort(2048, 6), Effort(8, 3)
+_LEAST_COMPARISONS, _LEAST_DRAWS = 2048, 4  # for each row, and for each of its pairs
+_NEWTON_STEPS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class RankingFoldIn(FoldIn):
     """Minimise BPR's Σ -ln logistic(s_ui - s_uj) + reg·n^reg_exponent·|row|², on a sample of j.
 
-    With its rivals drawn, a row's problem is a logistic regression. The draws depend on the row's
-    own pairs alone, so a history gets the same factors whatever is folded in with it.
+    With its rivals drawn, a user's problem is a logistic regression on q_i - q_j. The draws depend
+    on the user's own pairs alone, so a history gets the same factors whatever is folded in with it.
     """
 
     reg: float
@@ -52,71 +33,41 @@ class RankingFoldIn(FoldIn):
     def solve(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int
     ) -> Side:
-        rank = snapshot.items.factors.shape[1]
-        start = np.zeros((pairs.shape[0], rank + 1), np.float32)
-        rows = Rows(side, pairs, self._recency(snapshot, times), start, pairs.row_counts())
-        return self._move(snapshot, rows, snapshot.history.pairs.size, _THOROUGH, n_threads)
+        assert side == "user", "items are fitted by `absorb`"
+        items, counts = snapshot.items, pairs.row_counts()
+        draws = np.maximum(-(-_LEAST_COMPARISONS // np.maximum(counts, 1)), _LEAST_DRAWS)
+        offsets = np.concatenate([[0], np.cumsum(counts * draws)])
+        row = np.arange(len(counts)).repeat(counts * draws)
+        turn = np.arange(size := len(row)) - offsets[row]
+        pair = pairs.offsets[row] + turn // draws[row]
+        uniform = _spread_evenly(turn, pairs.columns[pairs.offsets[row]])
+        own, rivals = pairs.columns[pair], (uniform * len(items)).astype(np.int32)
+        weights = self._recency(snapshot, pairs, times)[pair] / draws[row]
+        rank = items.factors.shape[1]
+        problem = RowProblem(
+            Csr(offsets, np.arange(size, dtype=np.int32), np.ones(size, np.float32), size),
+            padded(items.factors[own] - items.factors[rivals]),
+            self.reg * np.maximum(counts, 1) ** self.reg_exponent,
+            rank,
+            weights=(weights * (pairs.find(row, rivals) < 0)).astype(np.float32),
+            shifts=items.biases[own] - items.biases[rivals],
+        )
+        rows = aligned_zeros((len(counts), problem.fixed.shape[1]))
+        way = ConjugateGradient(4, 0.1, mean_squares=np.ones(rank))
+        minimise_rows(problem, rows, "logistic", way, _NEWTON_STEPS, n_threads)
+        return Side(np.zeros(len(rows), np.float32), rows[:, :rank].copy())
 
     def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
-        """Fit the touched rows to their new pairs alone, held back by their old ones."""
         history = snapshot.history
-        at = np.unique(history.pairs.find(added.rows(), added.columns, n_threads))
-        at = at[at >= 0]  # a pair that was returned in full is gone
-        times = history.pair_times
-        recency = self._recency(snapshot, None if times is None else times[at])
-        offsets = at.searchsorted(history.pairs.offsets)
-        weights = np.ones(len(at), np.float32) * recency
-        pairs = Csr(offsets, history.pairs.columns[at], weights, added.n_columns)
-        for side, cells, counts in [
-            ("user", pairs, history.user_counts),
-            ("item", pairs.transpose(n_threads), history.item_counts),
-        ]:
-            old, touched = snapshot.sides(side)[0], np.flatnonzero(cells.row_counts())
-            cells = cells.take_rows(touched)
-            start = np.column_stack([old.factors[touched], old.biases[touched]])
-            rows = Rows(side, cells, cells.values, start, counts[touched])
-            moved = old.with_rows(touched, self._move(snapshot, rows, len(at), _QUICK, n_threads))
-            snapshot = (
-                replace(snapshot, users=moved) if side == "user" else replace(snapshot, items=moved)
-            )
-        return snapshot
+        pairs = history.pairs.with_values(
+            self._recency(snapshot, history.pairs, history.pair_times)
+        )
+        return resume_training(snapshot, pairs, added, self.reg, self.reg_exponent, n_threads)
 
-    def _recency(self, snapshot: Snapshot, times: np.ndarray | None) -> np.ndarray | float:
+    def _recency(self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None) -> np.ndarray:
         if self.half_life is None or times is None:
-            return 1.0
+            return np.ones(pairs.size, np.float32)
         return decay(times, self.half_life, snapshot.history.latest_time)
-
-    def _move(
-        self, snapshot: Snapshot, rows: Rows, n_pairs: int, effort: Effort, n_threads: int
-    ) -> Side:
-        """Solve for each row's move from its start. An item is the rival in `n_pairs` pairs."""
-        pairs, is_item = rows.pairs, rows.side == "item"
-        other, n_items = snapshot.sides(rows.side)[1].factors, len(snapshot.items)
-        counts, size = pairs.row_counts(), other.shape[1] + is_item
-        recency = np.broadcast_to(rows.recency, pairs.size)
-        draws = np.maximum(-(-effort.comparisons // np.maximum(counts, 1)), _LEAST_DRAWS)
-        offsets = np.concatenate([[0], np.cumsum(counts * draws)])
-        weights = rows.counts + is_item * snapshot.history.pairs.size / n_items
-        penalties = self.reg * np.maximum(weights, 1) ** self.reg_exponent
-        if (n_old := rows.counts - counts).any():
-            penalties += _OLD_CURVATURE * n_old * np.square(other[pairs.columns[:4096]]).mean()
-        chunks = np.flatnonzero(np.diff(offsets[:-1] * size // _CHUNK_CELLS, prepend=-1))
-        solved = rows.start.copy()
-        for first, end in itertools.pairwise([*chunks, len(counts)]):
-            row = np.repeat(np.arange(first, end), np.diff(offsets[first : end + 1]))
-            turn = np.arange(offsets[first], offsets[end]) - offsets[row]
-            pair = pairs.offsets[row] + turn // draws[row]
-            uniform = _spread_evenly(turn, pairs.columns[pairs.offsets[row]])
-            sample = snapshot, pairs, row, pair, uniform, recency[pair] / draws[row]
-            made = (
-                item_comparisons(*sample, n_pairs / n_items)
-                if is_item
-                else user_comparisons(*sample)
-            )
-            starts = (1 + is_item) * (offsets[first : end + 1] - offsets[first])
-            block = solved[first:end, :size]
-            block += made.best_moves(starts, block, penalties[first:end], effort.steps, n_threads)
-        return Side(solved[:, -1].copy(), solved[:, :-1].copy())
 
 
 def _spread_evenly(turn: np.ndarray, phase: np.ndarray) -> np.ndarray:

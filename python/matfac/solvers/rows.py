@@ -52,15 +52,17 @@ class RowProblem:
         gram = matrix(self.gram)
         if gram is not None and 1 < len(gram) < gram.shape[1]:
             gram = matrix(gram.T)
-        column_penalties = (
-            np.ones(width) if self.column_penalties is None else self.column_penalties
-        )
+        penalties, shares = self.penalties, self.column_penalties
+        if np.shape(penalties) != self.cells.shape[:1]:
+            penalties = np.full(self.cells.shape[0], penalties)
+        column_penalties = np.zeros(padded_width(width, dtype), dtype)
+        column_penalties[:width] = 1 if shares is None else shares
         return replace(
             self,
             fixed=matrix(self.fixed),
-            penalties=vector(np.broadcast_to(self.penalties, self.cells.shape[0])),
+            penalties=vector(penalties),
             rank=width if self.rank is None else self.rank,
-            column_penalties=matrix([column_penalties])[0],
+            column_penalties=column_penalties,
             weights=vector(self.weights),
             shifts=vector(self.shifts),
             means=matrix(self.means),
@@ -142,7 +144,7 @@ def half_sweep(problem: RowProblem, rows: np.ndarray, way: Way, n_threads: int) 
 
 
 def _kernel(name: str, problem: RowProblem) -> Any:
-    return getattr(core, f"solve_rows_{name}_{problem.fixed.dtype.name}")
+    return getattr(core, f"solve_rows_{name}_{problem.fixed.dtype.type.__name__}")
 
 
 def _whole_lines(matrix: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import Side, Snapshot
-from matfac.solvers.fold_in import used_columns, with_last_column
 from matfac.solvers.reweighting import Loss, minimise_rows
+from matfac.solvers.row_problems import used_columns, with_last_column
 from matfac.solvers.rows import Cholesky, RowProblem
 
 _STEPS = 20

@@ -19,9 +19,26 @@ from matfac.solvers.sgd.steps import StepSize
 from matfac.training.loop import Record
 
 # An item is only ever ranked against its own band, so the bands are drawn anew this often.
-_PASSES_PER_DRAW, _LEAST_BAND_ITEMS = 4, 64
+PASSES_PER_DRAW, _LEAST_BAND_ITEMS = 4, 64
 USUAL_STEP = 0.9
 _BIAS_STEP_SHARE = 0.03
+RULE = Rule("bpr", step_ratings=8)
+
+
+def pairwise_paces(step: float, reg: float) -> tuple[Pace, Pace]:
+    return Pace(step, 0.0, reg), Pace(step, step * _BIAS_STEP_SHARE, reg)
+
+
+def most_bands(n_items: int) -> int:
+    """Return the greatest power of two that leaves each band enough rivals."""
+    return 1 << max(n_items // _LEAST_BAND_ITEMS, 1).bit_length() - 1
+
+
+def comparison_counts(
+    user_counts: np.ndarray, item_counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """An item also moves whenever it is drawn as the one not chosen."""
+    return user_counts, item_counts + user_counts.sum() / len(item_counts)
 
 
 @dataclass(frozen=True)
@@ -41,14 +58,11 @@ class PairwiseSolver(GridSolver):
         self, job: Job, weights: np.ndarray, settings: PairwiseSettings, fold_in: FoldIn
     ) -> None:
         super().__init__(job, settings.n_bands)
-        users, items = self.counts
-        while self.n_bands > max(len(items) // _LEAST_BAND_ITEMS, 1):
-            self.n_bands //= 2
+        self.n_bands = min(self.n_bands, most_bands(len(self.counts[1])))
         self._settings, self._fold_in = settings, fold_in
         self._pairs = job.history.pairs.with_values(weights)
         layout = self.lay_out(settings.rank, settings.reg_exponent)
-        # An item also moves whenever it is drawn as the one not chosen.
-        counts = users, items + self.n_ratings / len(items)
+        counts = comparison_counts(*self.counts)
         layout = layout._replace(counts=counts, bands=(layout.bands[0], self._item_bands(0)))
         self.executor = LocalExecutor(self._pairs, layout, job.n_threads)
         self._draw = 0
@@ -72,11 +86,10 @@ class PairwiseSolver(GridSolver):
         return Bands.draw(np.ones_like(self.counts[1]), self.n_bands, self.job.seed, 1 + draw)
 
     def try_pass(self, index: int) -> Record | None:
-        self._use_draw(index // _PASSES_PER_DRAW)
+        self._use_draw(index // PASSES_PER_DRAW)
         step, reg = self.step.at(index), self._settings.reg
-        paces = Pace(step, 0.0, reg), Pace(step, step * _BIAS_STEP_SHARE, reg)
-        rule = Rule("bpr", step_ratings=8)
-        totals = self.executor.run(draw_strata(self.n_bands, self.job.seed, index), rule, paces)
+        strata = draw_strata(self.n_bands, self.job.seed, index)
+        totals = self.executor.run(strata, RULE, pairwise_paces(step, reg))
         loss = totals.loss / max(totals.n_learned, 1)
         objective = loss + reg * self.executor.penalty(l1=False) / self.n_ratings
         return {"loss": objective, "step": step} if loss < 3 and math.isfinite(objective) else None
