@@ -1,5 +1,6 @@
 """Assemble the commands, and turn bad input into a message and exit status 2."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -26,12 +27,15 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # Imports make most of a command's objects, and searching them for cycles only delays it.
+    gc.set_threshold(20_000)
     try:
         run()
     except SystemExit as ending:
         if ending.code == INTERRUPTED:  # a normal exit would wait for any abandoned library call
             sys.stdout.flush()
             os._exit(INTERRUPTED)
+        gc.freeze()  # likewise on the way out
         raise
 
 

@@ -34,9 +34,10 @@ def load_recommender(path: Path, threads: int | None) -> Any:
 
 def read_filters(min_count: int | None, allow: Path | None, block: Path | None) -> dict[str, Any]:
     """Return the filters that were given."""
-    from matfac.files.tables import read_id_list
+    filters: dict[str, Any] = {} if min_count is None else {"min_count": min_count}
+    for name, path in [("allow", allow), ("block", block)]:
+        if path:
+            from matfac.files.tables import read_id_list
 
-    lists = {
-        name: read_id_list(path) for name, path in [("allow", allow), ("block", block)] if path
-    }
-    return lists if min_count is None else lists | {"min_count": min_count}
+            filters[name] = read_id_list(path)
+    return filters

@@ -28,6 +28,14 @@ class RowError(ValueError):
         return RowError(self.subject, row, self.cause)
 
 
+def is_ready(column: Any, dtypes: tuple[type, ...]) -> bool:
+    """Whether the core could read this column as it is, so that only its range is in doubt."""
+    is_vector = type(column) is np.ndarray and column.ndim == 1
+    return (
+        is_vector and column.dtype in dtypes and column.flags.c_contiguous and column.flags.aligned
+    )
+
+
 def as_column(column: Any, name: str) -> Any:
     """Return a one-dimensional NumPy or Arrow array, without copying where one is at hand."""
     if hasattr(type(column), "columns"):  # iterating over a frame gives its columns' names
@@ -44,7 +52,7 @@ def as_column(column: Any, name: str) -> Any:
         import pyarrow as pa
 
         return pa.array(column)  # pandas' own types: text, categories, nullable numbers
-    if np.ma.is_masked(column):
+    if hasattr(column, "mask") and np.ma.is_masked(column):
         raise RowError(f"the {name}", np.ma.getmaskarray(column).argmax(), "is masked")
     array = np.asarray(column) if hasattr(column, "dtype") else _from_sequence(column)
     if array.ndim != 1:
@@ -64,15 +72,19 @@ def _from_sequence(column: Any) -> np.ndarray:
 
 def read_values(column: Any) -> np.ndarray:
     """Return finite values, as float32 where that is exact for their type and else as float64."""
+    values = column if is_ready(column, (np.float32, np.float64)) else _as_floats(column)
+    _check_range(values, "value", MAX_VALUE)
+    return values
+
+
+def _as_floats(column: Any) -> np.ndarray:
     array = _as_numpy(column, "value")
     if array.dtype.kind in "OUT":
         array = _parse_numbers(array, "value")
     if array.dtype.kind not in "biuf":
         raise ValueError(f"values must be real numbers, not {array.dtype}")
     is_narrow = np.can_cast(array.dtype, np.float32)
-    values = np.require(array, np.float32 if is_narrow else np.float64, ["C", "A"])
-    _check_range(values, "value", MAX_VALUE)
-    return values
+    return np.require(array, np.float32 if is_narrow else np.float64, ["C", "A"])
 
 
 def read_times(column: Any) -> np.ndarray:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
 
-from matfac.data.columns import RowError, as_column
+from matfac.data.columns import RowError, as_column, is_ready
 from matfac.runtime.arrow import from_numpy, is_arrow, text_array, to_numpy
 
 _PLAIN_INTEGER = r"(0|-?[1-9][0-9]{0,18})"
+_INTEGERS = int, np.signedinteger
 
 
 def read_ids(column: Any, name: str) -> Any:
     """Return NumPy int32 or int64 ids, or else Arrow text, which may be dictionary-encoded."""
+    if is_ready(column, (np.int32, np.int64)):
+        return column
     array = as_column(column, f"{name} id")
     if is_arrow(array):
         array = _from_arrow(array, name)
@@ -49,6 +53,14 @@ def parse_integers(text: Any, suffix: str = "") -> tuple[np.ndarray, np.ndarray]
     fits = pc.or_(pc.or_(is_short, pc.less_equal(size, largest)), pc.equal(digits, smallest))
     is_plain = pc.and_(is_plain, fits)
     return to_numpy(pc.if_else(is_plain, digits, zero).cast(pa.int64())), to_numpy(is_plain)
+
+
+def as_integer(raw_id: Any) -> int | None:
+    """Return one id as an int64, if it is one or plainly spells one."""
+    is_plain = isinstance(raw_id, _INTEGERS) or (
+        isinstance(raw_id, str) and re.fullmatch(_PLAIN_INTEGER, raw_id)
+    )
+    return number if is_plain and -(2**63) <= (number := int(raw_id)) < 2**63 else None
 
 
 def integers_if_all_plain(text: Any) -> np.ndarray | None:

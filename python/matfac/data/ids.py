@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from matfac.data.columns import RowError
-from matfac.data.id_spelling import as_text, integers_if_all_plain, parse_integers, read_ids
+from matfac.data.id_spelling import (
+    as_integer,
+    as_text,
+    integers_if_all_plain,
+    parse_integers,
+    read_ids,
+)
 from matfac.runtime.arrow import from_numpy, is_arrow, text_buffers, to_numpy
 from matfac.runtime.interrupts import interruptible
 from matfac.runtime.native import core
@@ -38,7 +45,7 @@ class IdIndex(Stored):
 
     @property
     def is_text(self) -> bool:
-        return self.ids.dtype == object
+        return self.ids.dtype.hasobject
 
     def codes(self, ids: Any, name: str = "id", n_threads: int | None = None) -> np.ndarray:
         """Return the int32 code of each raw id, or -1 where it is unknown."""
@@ -54,10 +61,16 @@ class IdIndex(Stored):
 
     def code(self, raw_id: Any, name: str = "id") -> int:
         """Return the code of one id, or -1."""
-        is_small = isinstance(raw_id, int | np.signedinteger) and -(2**63) <= raw_id < 2**63
-        if isinstance(raw_id, str) if self.is_text else is_small:
-            at = self.ids.searchsorted(np.array(raw_id, object) if self.is_text else raw_id)
-            return int(at) if at < len(self.ids) and self.ids[at] == raw_id else -1
+        ids = self.ids
+        if self.is_text:
+            if isinstance(raw_id, str):
+                at = bisect.bisect_left(ids, raw_id)  # type: ignore[arg-type]
+                return at if at < len(ids) and ids[at] == raw_id else -1
+        elif (number := as_integer(raw_id)) is not None:
+            if (table := self._table) is None:
+                return self._search(np.array([number])).item()
+            at = number - ids.item(0)
+            return table.item(at) if 0 <= at < len(table) else -1
         return int(self.codes([raw_id], name)[0])
 
     def union(self, other: IdIndex) -> IdIndex:

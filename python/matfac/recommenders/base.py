@@ -15,6 +15,7 @@ from matfac.data.interactions import Interactions, as_interactions
 from matfac.data.summary import HistorySummary  # noqa: F401  (a saved model may hold one)
 from matfac.runtime.checks import resolve_seed
 from matfac.runtime.threads import resolve_threads
+from matfac.serving.explanations import Explanations
 from matfac.serving.queries import Queries
 from matfac.serving.snapshot import Snapshot
 from matfac.serving.updates import Updates
@@ -29,7 +30,7 @@ _INCIDENTAL = ("n_threads", "verbose")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Recommender(Queries, Updates, Saveable, abc.ABC):
+class Recommender(Queries, Explanations, Updates, Saveable, abc.ABC):
     """A subclass is a dataclass of settings with a `_train` that returns a snapshot."""
 
     random_state: int | None = 0

@@ -10,7 +10,9 @@ Choice = TypeVar("Choice")
 
 
 def check_integer(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
-    is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    is_integer = type(value) is int or (
+        isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    )
     if not (is_integer and low <= value <= high):
         raise ValueError(f"{name} must be an integer {_span(low, high)}, not {value!r}")
     return int(value)

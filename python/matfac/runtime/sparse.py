@@ -53,7 +53,7 @@ class Csr(Stored):
         return len(self.columns)
 
     def row_counts(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def column_counts(self, n_threads: int = 1) -> np.ndarray:
         counts = np.zeros(self.n_columns, np.int64)
@@ -72,6 +72,12 @@ class Csr(Stored):
         offsets = np.concatenate([[0], np.cumsum(counts)])
         source = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
         return Csr(offsets, self.columns[source], self.values[source], self.n_columns)
+
+    def row(self, index: int) -> Csr:
+        """Return a view of one row."""
+        start, end = self.offsets[index : index + 2].tolist()
+        offsets = np.array([0, end - start], np.int64)
+        return Csr(offsets, self.columns[start:end], self.values[start:end], self.n_columns)
 
     def find(self, rows: np.ndarray, columns: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """Return the position of each (row, column) among float32 entries, or -1."""

@@ -37,6 +37,10 @@ class Request(NamedTuple):
         )
 
 
+NO_ROWS = np.empty(0, np.int32)  # for a `core.Finder`, which is given one row at a time
+OneList = tuple[np.ndarray, np.ndarray]
+
+
 class Lists(NamedTuple):
     """A row for each query, best first. A short list ends in codes of -1."""
 
@@ -47,6 +51,10 @@ class Lists(NamedTuple):
     def empty(cls, n_queries: int, n: int) -> Lists:
         require_memory(12 * n_queries * n, f"{n_queries:,} lists of {n:,} items")
         return cls(np.empty((n_queries, n), np.int32), np.empty((n_queries, n)))
+
+    def first(self) -> OneList:
+        is_listed = self.codes[0] >= 0
+        return self.codes[0, is_listed], self.scores[0, is_listed]
 
 
 def build_catalog(items: Side, members: np.ndarray, users: Side, n_threads: int) -> Any:

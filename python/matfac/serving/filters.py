@@ -34,15 +34,14 @@ class Filters:
     def __post_init__(self) -> None:
         if self.min_count != "auto":
             check_integer('min_count, unless "auto",', self.min_count)
+        self.has_lists = self.allow is not None or self.block is not None
         self.allow_all, self.allow_each = _global_and_per_user(self.allow)
         self.block_all, self.block_each = _global_and_per_user(self.block)
 
     def members(self, items: IdIndex, counts: np.ndarray, distrusts_rare: bool) -> np.ndarray:
         """Return the codes that pass `min_count` and the global allow list."""
         pool = np.flatnonzero(self._is_permitted(items, counts))
-        if self.min_count != "auto":
-            return pool
-        if len(pool) <= _AUTO_POOL:
+        if self.min_count != "auto" or len(pool) <= _AUTO_POOL:
             return pool
         wanted = np.clip(counts.mean(), *_AUTO_COUNT) if distrusts_rare else 1
         affordable = np.partition(counts[pool], -_AUTO_POOL)[-_AUTO_POOL]
@@ -81,11 +80,11 @@ class Filters:
 
 def as_sequence(ids: Any) -> Any:
     """Let one id stand for a list of one."""
-    return [ids] if np.isscalar(ids) else ids
+    return [ids] if type(ids) is not np.ndarray and np.isscalar(ids) else ids
 
 
 def _global_and_per_user(given: Any) -> tuple[Any, Mapping[Any, Any] | None]:
-    if isinstance(given, Mapping):
+    if given is None or isinstance(given, Mapping):
         return None, given
     if hasattr(given, "iloc") and given.ndim == 1 and len(given) and _holds_ids(given.iloc[0]):
         return None, given.to_dict()  # a pandas groupby gives each user's ids as one cell

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
-from matfac.serving.engine import Lists, Request, build_catalog, search
+from matfac.serving.engine import NO_ROWS, Lists, OneList, Request, build_catalog, search
 from matfac.serving.filters import Filters
 from matfac.serving.snapshot import Snapshot
 
@@ -43,6 +44,27 @@ class Ranking:
         n = min(n, len(self.snapshot.items))
         return search(self.catalog(), self.blocks(request), len(request.rows), n, self.n_threads)
 
+    def list_for(self, code: int, raw_user: Any, n: int) -> OneList:
+        """Return a known user's linked list. Without lists of ids, the request is made once."""
+        snapshot, filters = self.snapshot, self.filters
+        if filters.has_lists or snapshot.link or any(term.ranks for term in snapshot.terms):
+            return self.only_list(self.request(np.array([code], np.int32), [raw_user]), n)
+        slot = "finder", filters.min_count == "auto", bool(filters.exclude_seen)
+        min_count, finder = snapshot.cache.get(slot, (None, None))
+        if min_count != filters.min_count:
+            finder = core.Finder(self.catalog(), self.request(NO_ROWS, None))
+            snapshot.cache[slot] = filters.min_count, finder
+        return finder.find(code, min(n, len(snapshot.items)), -1)
+
+    def only_list(self, request: Request, n: int) -> OneList:
+        """Return the linked list for a request of one query."""
+        (block,), snapshot = self.blocks(request), self.snapshot
+        finder = core.Finder(self.catalog(), block)
+        codes, scores = finder.find(block.rows.item(), min(n, len(snapshot.items)), -1)
+        if snapshot.link:
+            self.linked(request, Lists(codes[None], scores[None]))
+        return codes, scores
+
     def catalog(self) -> Any:
         """Return the candidates, from the cache unless an allow list chooses them."""
         snapshot, filters = self.snapshot, self.filters
@@ -72,7 +94,7 @@ class Ranking:
             yield block._replace(extra=np.ascontiguousarray(sum(others, first), np.float32))
 
     def linked(self, request: Request, lists: Lists) -> Lists:
-        """Put scores on the scale of predictions, without clipping them."""
+        """Put scores on the scale of predictions, in place, without clipping them."""
         if link := self.snapshot.link:
             is_listed = lists.codes >= 0
             users = np.full_like(request.rows, -1) if self.new_pairs else request.rows

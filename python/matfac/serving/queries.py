@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from matfac.data.columns import as_column, read_times, read_values
-from matfac.data.history import History
+from matfac.data.columns import as_column
 from matfac.data.ids import IdColumn, IdIndex, UnknownIdError
-from matfac.data.interactions import Interactions
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.runtime.memory import require_memory
 from matfac.runtime.threads import resolve_threads
+from matfac.serving.basket import read_basket
 from matfac.serving.engine import Lists, Request
 from matfac.serving.filters import Filters, as_sequence
 from matfac.serving.fitted import Fitted
@@ -69,13 +67,12 @@ class Queries(Fitted):
         snapshot = self.snapshot
         ranking = Ranking(snapshot, Filters(**filters), 1)
         if (code := snapshot.history.users.code(user, "user")) >= 0:
-            request = ranking.request(np.array([code], np.int32), [user])
-            lists = ranking.linked(request, ranking.lists(request, n))
+            codes, scores = ranking.list_for(code, user, n)
         elif unknown == "popular":
-            lists = self._popular(ranking, ranking.stranger([user]), n)
+            codes, scores = self._popular(ranking, ranking.stranger([user]), n).first()
         else:
             raise _unknown_user(user, snapshot)
-        return ItemList(*_only_list(lists, snapshot.history.items))
+        return ItemList(snapshot.history.items.ids[codes], scores)
 
     def recommend_batch(
         self, users: Any = None, n: int = 10, *, unknown: str = "raise", **filters: Any
@@ -124,21 +121,21 @@ class Queries(Fitted):
         snapshot, first = self.snapshot, np.zeros(1, np.int32)
         if snapshot.fold_in is None:
             raise ValueError(f"{type(self).__name__} cannot fold in a new history")
-        history = _new_history(snapshot.history, items, values, times)
-        ranking = Ranking(snapshot, Filters(**filters), 1, history.pairs if history else None)
-        if history and history.pairs.size:
-            user = snapshot.fold_in.solve(snapshot, history.pairs, history.pair_times, "user", 1)
-            request = ranking.filtered(Request(user, first, snapshot.offset, history.events), None)
-            lists = ranking.linked(request, ranking.lists(request, n))
+        basket = read_basket(snapshot.history, items, values, times)
+        ranking = Ranking(snapshot, Filters(**filters), 1, basket and basket.pairs)
+        if basket and basket.pairs.size:
+            user = snapshot.fold_in.solve(snapshot, basket.pairs, basket.times, "user", 1)
+            request = ranking.filtered(Request(user, first, snapshot.offset, basket.events), None)
+            codes, scores = ranking.only_list(request, n)
         elif unknown == "popular":
-            lists = self._popular(ranking, ranking.stranger(None), n)
+            codes, scores = self._popular(ranking, ranking.stranger(None), n).first()
         else:
             raise UnknownIdError(
                 "this history has no known item"
-                f"{' with a positive value' if history else ''}; the model's item ids look like"
+                f"{' with a positive value' if basket else ''}; the model's item ids look like"
                 f" {snapshot.history.items.ids[:3].tolist()}, and {_FALLBACK}"
             )
-        return ItemList(*_only_list(lists, snapshot.history.items))
+        return ItemList(snapshot.history.items.ids[codes], scores)
 
     def similar_items(self, item: Any, n: int = 10, **filters: Any) -> ItemList:
         """Return the `n` other items whose factors have the greatest cosine with this one's.
@@ -155,12 +152,13 @@ class Queries(Fitted):
     def _similar(
         self, side: str, raw_id: Any, n: int, filters: Filters
     ) -> tuple[np.ndarray, np.ndarray]:
-        snapshot, n_threads = self.snapshot, resolve_threads(self.n_threads)
-        index = getattr(snapshot.history, f"{side}s")
+        snapshot = self.snapshot
+        index = snapshot.history.users if side == "user" else snapshot.history.items
         if (code := index.code(raw_id, side)) < 0:
             raise UnknownIdError(_not_known(side, raw_id, index))
-        lists = most_similar(snapshot, side, code, check_integer("n", n), filters, n_threads)
-        return _only_list(lists, index)
+        n = min(check_integer("n", n), len(index.ids))
+        codes, scores = most_similar(snapshot, side, code, n, filters, self.n_threads)
+        return index.ids[codes], scores
 
     def _popularity(self, snapshot: Snapshot) -> np.ndarray:
         """Return the score of each item for a user of whom nothing is known."""
@@ -194,35 +192,6 @@ def _user_ids_and_codes(index: IdIndex, users: Any) -> tuple[np.ndarray, np.ndar
     users = as_column(as_sequence(users), "user")
     codes = index.codes(users, "user")
     return index.ids[codes] if (codes >= 0).all() else IdColumn.from_raw(users, "user").raw(), codes
-
-
-def _new_history(trained: History, items: Any, values: Any, times: Any) -> History | None:
-    """Return the events of one user in the trained model's item codes, if any item is known."""
-    if values is None and isinstance(items, Mapping):
-        items, values = list(items), list(items.values())
-    if values is None and not trained.adds_up:
-        raise ValueError("a rating model needs the values that were given to these items")
-    codes = trained.items.codes(as_sequence(items), "item")
-    values = None if values is None else read_values(as_sequence(values))
-    times = None if times is None else read_times(as_sequence(times))
-    for name, column in [("values", values), ("times", times)]:
-        if column is not None and len(column) != len(codes):
-            raise ValueError(f"there are {len(codes):,} items but {len(column):,} {name}")
-    if not (is_known := codes >= 0).any():
-        return None
-    events = Interactions(
-        IdColumn(IdIndex(np.zeros(1, np.int64)), np.zeros(is_known.sum(), np.int32)),
-        IdColumn(trained.items, codes[is_known]),
-        *(None if column is None else column[is_known] for column in (values, times)),
-    )
-    return History.from_interactions(events, trained.adds_up, 1)
-
-
-def _only_list(lists: Lists, index: IdIndex) -> tuple[np.ndarray, np.ndarray]:
-    codes, scores = lists.codes[0], lists.scores[0]
-    if len(codes) and codes[-1] < 0:
-        codes, scores = codes[codes >= 0], scores[codes >= 0]
-    return index.ids.take(codes), scores
 
 
 def _as_frame(lists: Lists, users: np.ndarray, items: IdIndex) -> pd.DataFrame:

@@ -2,44 +2,82 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
+from matfac.runtime.native import core
+from matfac.runtime.threads import resolve_threads
 from matfac.serving.cosine import unit_rows
-from matfac.serving.engine import Lists, Request, build_catalog, search
+from matfac.serving.engine import NO_ROWS, OneList, Request, build_catalog
 from matfac.serving.filters import Filters
 from matfac.serving.snapshot import Side, Snapshot
 
+# Fewer factors than this are indexed sooner than the usable cores are counted.
+_THREADED_FACTORS = 1 << 22
+
+
+class _Search(NamedTuple):
+    """A search among one side's rows, for the queries of an unfiltered `request`."""
+
+    min_count: int | str
+    catalog: Any
+    request: Request
+    finder: Any
+
 
 def most_similar(
-    snapshot: Snapshot, side: str, code: int, n: int, filters: Filters, n_threads: int
-) -> Lists:
+    snapshot: Snapshot, side: str, code: int, n: int, filters: Filters, n_threads: int | None
+) -> OneList:
     """Rank by the model's own measure if it has one, else by the cosine of factors or histories."""
-    history = snapshot.history
-    index, counts = getattr(history, f"{side}s"), getattr(history, f"{side}_counts")
-    measures = (term.similarities(snapshot, side, code) for term in snapshot.terms)
-    measure = next((values for values in measures if values is not None), None)
-    if measure is None and not snapshot.items.factors.shape[1]:
-        measure = _overlap_cosines(snapshot, side, code)
-    if measure is None:
+    if (measure := _measure(snapshot, side, code)) is not None:
+        rows, query = Side.of_biases(measure), Side.of_biases(np.zeros(1))
+        search = _prepare(snapshot, side, rows, query, filters, n_threads)
+        return _finder(snapshot, side, search, filters).find(0, n, code)
+    search = snapshot.cache.get(("similar", side))
+    if not search or search.min_count != filters.min_count or filters.allow is not None:
         rows = _unit_factors(snapshot, side)
-        query, row = rows, code
-    else:
-        rows, query, row = Side.of_biases(measure), Side.of_biases(np.zeros(1)), 0
-    slot = "similar", side
-    is_reusable = measure is None and filters.allow is None
-    min_count, catalog = snapshot.cache.get(slot, (None, None))
-    if not is_reusable or min_count != filters.min_count:
-        members = filters.members(index, counts, distrusts_rare=side == "item")
-        catalog = build_catalog(rows, members, query, n_threads)
-        if is_reusable:
-            snapshot.cache[slot] = filters.min_count, catalog
-    request = filters.apply(Request(query, np.array([row], np.int32)), None, index, counts)
-    blocked = np.array([code], np.int32)
-    if request.blocked_for_all is not None:
-        blocked = np.concatenate([request.blocked_for_all, blocked])
-    request = request._replace(blocked_for_all=blocked)
-    codes, scores = search(catalog, [request], 1, min(n, len(index)), 1)
-    return Lists(codes, np.minimum(np.maximum(scores, -1), 1) if measure is None else scores)
+        search = _prepare(snapshot, side, rows, rows, filters, n_threads)
+        if filters.allow is None:
+            snapshot.cache["similar", side] = search
+    codes, cosines = _finder(snapshot, side, search, filters).find(code, n, code)
+    is_rounded_out = len(cosines) and (cosines[0] > 1 or cosines[-1] < -1)
+    return codes, cosines.clip(-1, 1) if is_rounded_out else cosines
+
+
+def _measure(snapshot: Snapshot, side: str, code: int) -> np.ndarray | None:
+    """Return how like one row all the others are, unless that is the cosine of their factors."""
+    for term in snapshot.terms:
+        if (values := term.similarities(snapshot, side, code)) is not None:
+            return values
+    return None if snapshot.items.factors.shape[1] else _overlap_cosines(snapshot, side, code)
+
+
+def _prepare(
+    snapshot: Snapshot,
+    side: str,
+    rows: Side,
+    queries: Side,
+    filters: Filters,
+    n_threads: int | None,
+) -> _Search:
+    if n_threads is None and rows.factors.size < _THREADED_FACTORS:
+        n_threads = 1
+    members = filters.members(*_ids_and_counts(snapshot, side), distrusts_rare=side == "item")
+    catalog = build_catalog(rows, members, queries, resolve_threads(n_threads))
+    request = Request(queries, NO_ROWS)
+    return _Search(filters.min_count, catalog, request, core.Finder(catalog, request))
+
+
+def _finder(snapshot: Snapshot, side: str, search: _Search, filters: Filters) -> Any:
+    if not filters.has_lists:
+        return search.finder
+    request = filters.apply(search.request, None, *_ids_and_counts(snapshot, side))
+    return core.Finder(search.catalog, request)
+
+
+def _ids_and_counts(snapshot: Snapshot, side: str) -> tuple[Any, np.ndarray]:
+    return getattr(snapshot.history, f"{side}s"), getattr(snapshot.history, f"{side}_counts")
 
 
 def _unit_factors(snapshot: Snapshot, side: str) -> Side:

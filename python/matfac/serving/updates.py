@@ -1,25 +1,20 @@
-"""Bringing a fitted recommender up to date, and explaining its scores."""
+"""Bringing a fitted recommender up to date."""
 
 from __future__ import annotations
 
 import os
 import threading
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from matfac.data.append import Appended, append_events
-from matfac.data.ids import UnknownIdError
 from matfac.data.interactions import as_interactions
-from matfac.runtime.checks import check_integer
 from matfac.runtime.memory import aligned_zeros, require_memory
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.fitted import Fitted
 from matfac.serving.snapshot import Side, Snapshot
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Two updates at once would each lose the other's events. Readers never wait.
 _one_update = threading.RLock()
@@ -60,37 +55,6 @@ class Updates(Fitted):
                 terms=tuple(term.updated(old.history, new, n_threads) for term in new.terms),
             )
         return self
-
-    def explain(self, user: Any, item: Any, n: int | None = 10) -> pd.DataFrame:
-        """Return the `n` past items (None for all) that add most to the user's score for `item`.
-
-        The columns are item, value and contribution, the greatest contribution first. For a model
-        fitted by least squares, all contributions add up to the score of the user as folded in,
-        less the offset and the item's bias.
-        """
-        import pandas as pd
-
-        snapshot = self.snapshot
-        history, n = snapshot.history, None if n is None else check_integer("n", n)
-        row, column = history.users.code(user, "user"), history.items.code(item, "item")
-        for side, raw_id, code in [("user", user, row), ("item", item, column)]:
-            if code < 0:
-                raise UnknownIdError(f"the {side} {raw_id!r} is not known")
-        pairs, times = history.pairs.take_rows(np.array([row])), history.pair_times
-        if times is not None:
-            times = times[history.pairs.offsets[row] : history.pairs.offsets[row + 1]]
-        parts = [term.contributions(snapshot, pairs, row, column) for term in snapshot.terms]
-        if snapshot.fold_in is not None and snapshot.items.factors.shape[1]:
-            split = snapshot.fold_in.contributions
-            parts.append(split(snapshot, pairs, times, row, column) if pairs.size else np.zeros(0))
-        if not (known := [part for part in parts if part is not None]):
-            raise ValueError(f"{type(self).__name__} has no factors to explain a score with")
-        shares = np.sum(known, axis=0)
-        best = np.argsort(-shares, kind="stable")[:n]
-        past = history.items.ids[pairs.columns[best]]
-        return pd.DataFrame(
-            {"item": past, "value": pairs.values[best], "contribution": shares[best]}
-        )
 
 
 def _extended(old: Snapshot, appended: Appended) -> Snapshot:

@@ -53,7 +53,6 @@ def ridge_shares(problem: RowProblem, pulls: np.ndarray, query: np.ndarray) -> n
         normal = past.T @ past + np.diag(problem.gram[0, :rank])
     else:
         normal = problem.gram[:rank, :rank] + past.T @ ((cells.values[:, None] - 1) * past)
-    ridge = max(np.max(problem.penalties), 1e-10 * normal.trace(), 1e-300)
-    return pulls * (
-        past @ np.linalg.solve(normal + ridge * shares * np.eye(len(normal)), query[:rank])
-    )
+    ridge = max(np.asarray(problem.penalties).max(), 1e-10 * normal.trace(), 1e-300)
+    normal.flat[:: len(normal) + 1] += ridge * shares
+    return pulls * (past @ np.linalg.solve(normal, query[:rank]))

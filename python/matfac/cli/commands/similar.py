@@ -20,7 +20,7 @@ def similar(
     """List the items most like an item, or the users most like a user."""
     import numpy as np
 
-    from matfac.files.tables import check_table_path, write_table
+    from matfac.files.table_writing import check_table_path, write_table
     from matfac.storage.atomic import check_outputs
 
     check_outputs([output], [model, allow, block])
