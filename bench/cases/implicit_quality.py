@@ -1,17 +1,15 @@
-"""How well ImplicitALS ranks on public logs, and how much of a refit `update` recovers."""
+"""How well ImplicitALS ranks on public logs."""
 
-import copy
 import gzip
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 import matfac as mf
 from bench import inputs
-from bench.harness import OURS, THREADS, Result, case, race
+from bench.harness import Result, case
 
 DAY = 86_400
 # The penalty was chosen on events held out of the training file.
@@ -69,48 +67,3 @@ def retail() -> Iterator[Result]:
     models += [mf.ImplicitALS(half_life=half_life) for half_life in ("14d", "30d")]
     fitted = {repr(model): model.fit(train) for model in models}
     yield from scores("online-retail, last 30 days", ["ndcg@10"], fitted, test, min_value=1)
-
-
-def race_update(job: str, model: Any, events: mf.Interactions, by: str, metric: str) -> Result:
-    """Hold out a test tenth, and bring a model up to date with the last tenth of the rest."""
-    known, test = mf.split(events, 0.1, by)
-    old, new = mf.split(known, 0.1, by, random_state=1)
-    stale = model.set_params(n_threads=THREADS).fit(old)
-    history = stale.snapshot.history
-    if metric != "rmse":  # rank for the same users, with the same items left out
-        test = test.take(test.users.codes_in(history.users) >= 0)
-        seen = new.to_frame().groupby("user").item.apply(np.asarray).to_dict()
-        test = test.take(~pair_keys(test).isin(pair_keys(new)))
-
-    def score(fitted: Any) -> float:
-        options = {} if metric == "rmse" else {"block": seen}
-        return mf.evaluate(fitted, test, [metric], **options)[metric]
-
-    sides = {
-        OURS: lambda: copy.copy(stale).update(new),
-        "refit": partial(copy.copy(stale).fit, known),
-    }
-    result = race(f"update, {job}", sides, metric, score)
-    before = result.quality["stale"] = score(stale)
-    share = (result.quality[OURS] - before) / (result.quality["refit"] - before)
-    result.note = f"closes {share:.0%} of the gap"
-    return result
-
-
-def pair_keys(events: mf.Interactions) -> Any:
-    return events.to_frame().set_index(["user", "item"]).index
-
-
-@case("update")
-def update() -> Iterator[Result]:
-    ratings = mf.read_interactions(inputs.data_path("ml-1m") / "train.csv.gz")
-    check_ins = mf.read_interactions(inputs.data_path("gowalla") / "train.csv.gz")
-    recent = mf.ImplicitALS(half_life="30d")
-    yield race_update("ImplicitALS, gowalla", mf.ImplicitALS(), check_ins, "random", "ndcg@10")
-    yield race_update("ImplicitALS, ml-1m", mf.ImplicitALS(), ratings, "random", "ndcg@10")
-    yield race_update(
-        "ImplicitALS, online-retail", mf.ImplicitALS(), retail_sales(), "time", "ndcg@10"
-    )
-    yield race_update("the same with a half-life", recent, retail_sales(), "time", "ndcg@10")
-    yield race_update("MF, ml-1m", mf.MF(), ratings, "random", "rmse")
-    yield race_update("BPR, ml-1m", mf.BPR(), ratings, "random", "ndcg@10")

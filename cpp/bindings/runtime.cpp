@@ -13,6 +13,7 @@ void raise_pending_signal() {
 const Register runtime([](py::module_& module) {
   set_interrupt_check(raise_pending_signal);
   module.def("thread_limit", &thread_limit);
+  module.def("address", [](py::array array) { return reinterpret_cast<uintptr_t>(array.data()); });
 });
 
 }  // namespace

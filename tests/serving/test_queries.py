@@ -200,3 +200,13 @@ def test_similar_follows_a_change_of_min_count(shop):
     for min_count in (0, 2, 2, 0):
         listed = shop.item_ids_[factored.similar_items(0, min_count=min_count).items]
         assert set(listed) == {item for item in shop.item_ids_[1:] if counts[item] >= min_count}
+
+
+def test_a_kept_request_follows_the_filters_of_each_call(model):
+    user, item = model.user_ids_[0], model.item_ids_[0]
+    for filters in [{}, {"exclude_seen": False}, {"min_count": 10**6}, {"min_count": 0}, {}]:
+        expected = model.recommend_batch([user], 1000, **filters).item.tolist()
+        assert model.recommend(user, 1000, **filters).items.tolist() == expected
+    alike = model.similar_items(item).items.tolist()
+    assert model.similar_items(item, 3, block=alike[0]).items.tolist() == alike[1:4]
+    assert model.similar_items(item).items.tolist() == alike

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
+from matfac.runtime.native import core
+
 CACHE_LINE = 64
 _ALWAYS_FITS = 64 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -49,7 +51,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: npt.DTypeLike = np.float32) -> 
     size = math.prod(shape) * np.dtype(dtype).itemsize
     require_memory(size, f"an array of shape {shape}")
     buffer = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -buffer.ctypes.data % CACHE_LINE
+    start = -core.address(buffer) % CACHE_LINE
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 

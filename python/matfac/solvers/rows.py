@@ -149,5 +149,5 @@ def _kernel(name: str, problem: RowProblem) -> Any:
 
 def _whole_lines(matrix: np.ndarray) -> np.ndarray:
     is_whole = matrix.shape[1] == padded_width(matrix.shape[1], matrix.dtype)
-    is_aligned = matrix.flags.c_contiguous and matrix.ctypes.data % CACHE_LINE == 0
+    is_aligned = matrix.flags.c_contiguous and core.address(matrix) % CACHE_LINE == 0
     return matrix if is_whole and is_aligned else padded(matrix)
