@@ -50,8 +50,7 @@ class Half:
         """Return the gradient's `pull` and `push`, for all rows or those marked in `active`."""
         if self.is_least_squares:
             return self._product(defers=True), self.times_own(self.other.gram)
-        measured, self._measured = self._measured, None
-        return self._pull, (measured or self._visit(self._pull, None, active)).push
+        return self._pull, self._measure(active).push
 
     def times_own(self, gram: np.ndarray) -> Deferred:
         rank = self.own.rank
@@ -80,7 +79,7 @@ class Half:
         if self.is_least_squares:
             return self._product(defers), self.other.gram
         gram = self.other.gram * self.whole.most_weight
-        linear = np.subtract(*self.gradient(), out=self._pull)
+        linear = np.subtract(self._pull, self._measure().push, out=self._pull)
         return times(self.own.rows, gram, self.own.n_threads, out=linear, add=True), gram
 
     def _unweighted_push(self) -> np.ndarray:
@@ -88,6 +87,10 @@ class Half:
         if self.beta == 1:
             return self.other.column_sums
         return times(self.own.rows, self.other.gram, self.own.n_threads, out=self._push)
+
+    def _measure(self, active: np.ndarray | None = None) -> Gradient:
+        kept, self._measured = self._measured, None
+        return kept or self._visit(self._pull, None, active)
 
     def _product(self, defers: bool) -> Rows:
         if defers and self.whole.sparse:
