@@ -126,6 +126,7 @@ def dense_pca() -> Iterator[Result]:
         (200_000, 50, "float64", 10),
         (50_000, 500, "float64", 20),
         (30_000, 784, "float32", 50),
+        (2_000, 1_000, "float64", 200),
         (5_000, 3_000, "float64", 20),
     ]:
         yield race_pca("{} by {}".format(*shape), inputs.table(*shape, dtype), rank)
@@ -167,7 +168,7 @@ def race_ica(n_samples: int, n_sources: int) -> Result:
 
 @case("spectral-ica")
 def ica() -> Iterator[Result]:
-    for size in [(10_000, 4), (200_000, 8), (100_000, 32)]:
+    for size in [(10_000, 4), (100_000, 2), (333_333, 3), (200_000, 8), (100_000, 32)]:
         yield race_ica(*size)
 
 

@@ -63,13 +63,16 @@ void project_sparse(Csr<T> matrix, Span<const T> mean, Dense<const T> axes, Dens
                     {shift.data(), 1, axes.cols, axes.cols});
   const auto cuts = product_cuts(matrix, axes.cols);
   parallel_for(
-      cuts.size() - 1, threads, [&] { return AlignedVector<T>(axes.cols); },
-      [&](Index task, AlignedVector<T>& row) {
-        for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-          const int64_t at = matrix.offsets[i];
-          combine_rows({matrix.columns + at, matrix.count(i)}, matrix.values + at, axes,
-                       row.data());
-          std::transform(row.data(), row.data() + out.cols, shift.data(), out.row(i), std::minus());
+      cuts.size() - 1, threads, [&] { return AlignedVector<T>(kBatch * axes.cols); },
+      [&](Index task, AlignedVector<T>& cells) {
+        for (Index first = cuts[task]; first < cuts[task + 1]; first += kBatch) {
+          const Index count = std::min(kBatch, cuts[task + 1] - first);
+          const Dense<T> block{cells.data(), count, axes.cols, axes.cols};
+          multiply_sparse_block(matrix, first, axes, block);
+          for (Index i = 0; i < count; ++i) {
+            std::transform(block.row(i), block.row(i) + out.cols, shift.data(), out.row(first + i),
+                           std::minus());
+          }
         }
       });
 }

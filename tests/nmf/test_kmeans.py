@@ -73,3 +73,13 @@ def test_too_few_distinct_rows_are_reported(layout):
     with pytest.warns(ConvergenceWarning, match="found 2 distinct"):
         model = mf.KMeans(4).fit(layout(np.repeat([[0.1, 0], [0.7, 0.3]], 7, axis=0)))
     assert model.inertia_ < 1e-12 and model.n_iter_ < 5
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+def test_predict_names_a_bad_cell_even_in_a_column_that_no_mean_uses(form, bad):
+    X = np.c_[np.random.default_rng(0).random((100, 3)), np.zeros(100)]
+    model = mf.KMeans(3).fit(form(X))
+    X[77, 3] = bad
+    with pytest.raises(ValueError, match="at row 77, column 3"):
+        model.predict(form(X))

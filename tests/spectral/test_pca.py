@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose
 from sklearn import decomposition
 
 import matfac as mf
+from matfac.runtime.products import Operator
+from matfac.spectral.leading import prefers_direct
 from tests.reference import spectral as reference
 
 
@@ -80,3 +82,31 @@ def test_whitening_does_not_blow_up_directions_without_variance():
     assert model.rank_ == 3
     assert_allclose(model.transform(X).std(axis=0, ddof=1), [1, 1, 1, 0, 0, 0], atol=1e-9)
     assert_allclose(model.inverse_transform(model.transform(X + 1)), X + 1)
+
+
+@pytest.mark.parametrize("shape", [(1001, 1), (40_001, 3), (333, 17), (100, 130)])
+@pytest.mark.parametrize("layout", ["contiguous", "strided", "sparse"])
+def test_transform_centres_and_projects_any_layout(shape, layout):
+    X = np.random.default_rng(0).normal(5, size=(shape[0], shape[1] + 2))[:, :-2]
+    given = {"contiguous": X.copy(), "strided": X, "sparse": sp.csr_array(X)}[layout]
+    model = mf.PCA(min(shape[1], 70)).fit(given)
+    assert_allclose(model.mean_, X.mean(axis=0))
+    values = np.linalg.svdvals(X - X.mean(axis=0))[:70]
+    assert_allclose(model.singular_values_, values)
+    assert_allclose(model.explained_variance_ratio_, values**2 / X.var(axis=0).sum() / len(X))
+    coordinates = model.transform(given)
+    assert coordinates.flags.c_contiguous
+    assert_allclose(coordinates, (X - X.mean(axis=0)) @ model.components_.T, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+@pytest.mark.parametrize("shape", [(1511, 1403), (1403, 1511)])
+def test_lanczos_centres_dense_data_as_it_reads_it(shape, dtype):
+    random = np.random.default_rng(0)
+    left, right = (np.linalg.qr(random.normal(size=(side, 30))).Q for side in shape)
+    X = (left * 100 * 0.8 ** np.arange(30) @ right.T + 100 * random.random(shape[1])).astype(dtype)
+    assert not prefers_direct(Operator(X, 1), 4)
+    one, three = (mf.PCA(4, n_threads=n).fit(X) for n in (1, 3))
+    truth = np.linalg.svdvals((left - left.mean(axis=0)) * 100 * 0.8 ** np.arange(30))
+    assert_allclose(one.singular_values_, truth[:4], rtol=1e-4)
+    assert np.array_equal(one.components_, three.components_)

@@ -73,8 +73,10 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             check_cells(
                 matrix, allow_nan=accepts.allow_nan, allow_negative=not accepts.positive_only
             )
-        is_familiar = not reset and getattr(self, "n_features_in_", None) == matrix.shape[1]
-        if not (is_familiar and _is_plain(X) and not hasattr(self, "feature_names_in_")):
+        is_nameless = _is_plain(X) and not hasattr(self, "feature_names_in_")
+        if is_nameless and (reset or getattr(self, "n_features_in_", None) == matrix.shape[1]):
+            self.n_features_in_ = matrix.shape[1]
+        else:
             given = X if hasattr(X, "shape") else matrix
             validate_data(self, given, reset=reset, skip_check_array=True)
         return matrix

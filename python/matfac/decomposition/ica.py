@@ -15,10 +15,11 @@ from matfac.linalg.signs import leading_signs
 from matfac.runtime.checks import check_integer, resolve_seed
 from matfac.runtime.products import Matrix
 from matfac.runtime.threads import blas_threads
+from matfac.spectral.coordinates import project
 from matfac.spectral.features import Features
 from matfac.spectral.infomax import Infomax
 from matfac.spectral.leading import leading_components
-from matfac.spectral.operators import Centred, centred, project
+from matfac.spectral.operators import Centred, centred
 from matfac.training.loop import run_passes
 
 

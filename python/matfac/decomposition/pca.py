@@ -14,8 +14,9 @@ from matfac.linalg.spectra import svd
 from matfac.runtime.checks import check_choice, check_integer
 from matfac.runtime.products import Matrix
 from matfac.runtime.threads import blas_threads
+from matfac.spectral.coordinates import project
 from matfac.spectral.leading import prefers_direct
-from matfac.spectral.operators import Centred, LinearMap, centred, project
+from matfac.spectral.operators import Centred, LinearMap, centred
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 _SMALL = 200_000  # cells times the shorter side: up to here the SVD of the data is as quick

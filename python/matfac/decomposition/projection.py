@@ -11,9 +11,10 @@ from matfac.decomposition.base import Decomposition, as_matrix, check_cells
 from matfac.runtime.checks import check_integer, check_number, resolve_seed
 from matfac.runtime.memory import require_memory
 from matfac.runtime.products import Matrix, times
+from matfac.spectral.coordinates import project
 from matfac.spectral.features import Features
 from matfac.spectral.leading import DEFAULT_TOL, leading_components
-from matfac.spectral.operators import LinearMap, project, useful_threads
+from matfac.spectral.operators import LinearMap, useful_threads
 from matfac.spectral.randomized import randomized_svd
 
 

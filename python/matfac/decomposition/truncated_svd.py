@@ -9,8 +9,8 @@ import numpy as np
 from matfac.decomposition.base import all_or_nothing
 from matfac.decomposition.projection import Projection, in_units, solve_by
 from matfac.runtime.checks import check_choice, check_integer
+from matfac.spectral.coordinates import project
 from matfac.spectral.features import Features
-from matfac.spectral.operators import project
 
 
 class TruncatedSVD(Projection):

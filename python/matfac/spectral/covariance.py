@@ -10,6 +10,7 @@ from matfac.spectral.orthogonal import resolution
 from matfac.spectral.symmetric import leading_eigenpairs
 
 _BLOCK = 32
+_FOLDED_WIDTH, _FOLDED_FROM = 16, 30_000
 
 
 def covariance_vectors(
@@ -38,12 +39,23 @@ def covariance_vectors(
     return values[:rank], np.ascontiguousarray(vectors[:, :rank], matrix.dtype)
 
 
+def _scatter(cells: np.ndarray, mean: np.ndarray, n_threads: int) -> np.ndarray:
+    """Return Σ (x - mean)(x - mean)ᵀ. Narrow rows are laid side by side, to fill the registers."""
+    n_rows, size = cells.shape
+    if (fold := _FOLDED_WIDTH // size) > 2 and n_rows > _FOLDED_FROM and cells.flags.c_contiguous:
+        most, rest = np.split(cells, [n_rows - n_rows % fold - fold])
+        wide = _scatter(most.reshape(-1, fold * size), np.tile(mean, fold), n_threads)
+        return np.einsum("aiaj->ij", wide.reshape(fold, size, fold, size)) + _scatter(rest, mean, 1)
+    inner = np.empty((size, size))
+    core.scatter_matrix(cells, mean, inner, n_threads)
+    return inner
+
+
 def _gram_matrix(matrix: LinearMap) -> np.ndarray:
+    if is_dense(matrix):
+        return _scatter(*dense_parts(matrix), matrix.n_threads)
     size = matrix.shape[1]
     inner = np.zeros((size, size))
-    if is_dense(matrix):
-        core.scatter_matrix(*dense_parts(matrix), inner, matrix.n_threads)
-        return inner
     for first in range(0, size, _BLOCK):
         units = np.eye(size, min(_BLOCK, size - first), -first, matrix.dtype)
         inner[:, first : first + _BLOCK] = matrix.transposed_times(matrix.times(units))

@@ -21,6 +21,7 @@ from matfac.training.loop import Record, Solver, run_passes
 
 _MOST_RESTARTS = 1000
 _SHARED_CELLS = 1_000_000
+_NEGLIGIBLE = 2e-13  # a cosine with the basis that is not worth a pass to remove
 
 
 def basis_size(rank: int, width: int) -> int:
@@ -122,9 +123,14 @@ class _Run(Solver):
         projection is enough, unless it cancels much of what is left.
         """
         end = self._first + self._size
-        local, weights = self._project_out(recent), self._project_out(0)
-        inner = gram(self._next, self._threads)
-        self._residual_gram, removed = inner.astype(np.float64), np.sum(weights**2, axis=0)
+        local = self._project_out(recent)
+        weights = transposed_times(self._columns[:, :end], self._next, self._threads)
+        inner, removed = gram(self._next, self._threads), np.sum(weights**2, axis=0)
+        if (removed > _NEGLIGIBLE**2 * inner.diagonal()).any():
+            times(self._columns[:, :end], -weights, self._threads, self._next, add=True)
+            if (removed > self._eps * inner.diagonal()).any():
+                inner = gram(self._next, self._threads)
+        self._residual_gram = inner.astype(np.float64)
         weights[recent:end] += local
         while True:
             cancelled = (removed >= inner.diagonal()).any()

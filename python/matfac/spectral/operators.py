@@ -8,9 +8,9 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from matfac.runtime.memory import aligned_zeros, padded, padded_width, require_memory
+from matfac.runtime.memory import aligned_zeros, padded_width, require_memory
 from matfac.runtime.native import core
-from matfac.runtime.products import Matrix, Operator, dtype_of, times, transposed_times
+from matfac.runtime.products import Matrix, Operator, times, transposed_times
 
 _SHARED_CELLS = 1 << 16
 
@@ -123,20 +123,6 @@ def centred(matrix: Operator, mean: np.ndarray) -> Centred | SparseCentred:
     if isinstance(matrix.matrix, np.ndarray):
         return Centred(matrix.matrix, mean, matrix.n_threads)
     return SparseCentred(matrix, mean)
-
-
-def project(
-    cells: Matrix, axes: np.ndarray, n_threads: int, mean: np.ndarray | None = None
-) -> np.ndarray:
-    """Return (cells - mean) @ axes as a contiguous array, without a centred copy."""
-    dtype, shape = dtype_of(cells), (cells.shape[0], axes.shape[1])
-    require_memory(shape[0] * shape[1] * dtype.itemsize, "the coordinates")
-    out, mean = np.empty(shape, dtype), None if mean is None else mean.astype(dtype, copy=False)
-    kernel = core.project_dense if isinstance(cells, np.ndarray) else core.project_sparse
-    kernel(
-        cells, mean, padded(axes.astype(dtype, copy=False)), out, useful_threads(cells, n_threads)
-    )
-    return out
 
 
 def useful_threads(cells: Matrix, n_threads: int) -> int:

@@ -9,11 +9,11 @@ import numpy as np
 
 from matfac.runtime.checks import resolve_seed
 from matfac.runtime.memory import padded
-from matfac.runtime.products import Operator, times
+from matfac.runtime.products import Operator
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import resolve_threads
+from matfac.spectral.coordinates import project
 from matfac.spectral.leading import leading_components
-from matfac.spectral.operators import project
 from matfac.text.base import TopicModel
 from matfac.text.weighting import inverse_frequencies, weighted
 
@@ -63,8 +63,7 @@ class LSA(TopicModel, stored_as="text.LSA"):
         return project(matrix.matrix, self.components_.T, matrix.n_threads)
 
     def _transform_counts(self, counts: Any) -> np.ndarray:
-        vectors = times(self._weighted(counts), self._projection, resolve_threads(self.n_threads))
-        return np.ascontiguousarray(vectors[:, : len(self.components_)])
+        return project(self._weighted(counts), self._axes, resolve_threads(self.n_threads))
 
     def _search_weights(self) -> np.ndarray:
         """Leaning on the strong topics softens the cut at the last one."""
@@ -74,5 +73,5 @@ class LSA(TopicModel, stored_as="text.LSA"):
         return Csr.from_scipy(weighted(counts, self.idf_), np.float32)
 
     @cached_property
-    def _projection(self) -> np.ndarray:
-        return padded(self.components_.T)
+    def _axes(self) -> np.ndarray:
+        return padded(self.components_.T)[:, : len(self.components_)]
