@@ -59,7 +59,7 @@ bool append_events(Csr<float> stored, Span<const double> stored_times, Csr<float
            // copied however few of it count, which spares a mispredicted branch; later copies
            // overwrite the rest.
            const auto copy_stored = [&](int64_t end, int32_t item) {
-             while (old + kRun <= task_end) {
+             while (old < end && old + kRun <= task_end) {
                copy(stored, stored_times.data, old, kRun);
                const auto left = static_cast<int32_t>(std::min<int64_t>(end - old, kRun));
                int32_t count = 0;

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
 # A row is far from its solution if more than this share of its ratings is new.
 NEW_SHARE = 0.25
-_FAR, _NEAR = ConjugateGradient(30, 0.03), ConjugateGradient(2, 0.1, 1.2)
-# A second step over all the ratings would take an update past a fifth of the time of a fit.
-_ONE_STEP = ConjugateGradient(1, relaxation=1.2)
+_FAR, _NEAR = ConjugateGradient(30, 0.05), ConjugateGradient(2, 0.1, 1.2)
+# A user with more ratings than this gains little from reading the old ones again.
+_MANY_RATINGS = 150
 _MOMENT_SAMPLE = 512
 _LEAST_PENALTY = 1e-6
 
@@ -45,16 +45,17 @@ def latest_values(history: History, added: Csr, n_threads: int) -> Csr:
 
 
 def absorb_ratings(ridge: RatingFoldIn, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
-    """Move the items by their new ratings, and then the users by all of theirs."""
+    """Move items and well-known users by their new ratings, and other users by all of theirs."""
     added = latest_values(snapshot.history, added, n_threads)
     update = RatingUpdate(ridge, snapshot, added, n_threads)
+    is_touched, is_far = update.is_touched[USERS], update.is_far[USERS]
+    is_solved = is_far | (is_touched & (update.counts[USERS] <= _MANY_RATINGS))
     ratings = update.in_units(snapshot.history.pairs)
-    anchors = update.user_anchors(ratings)
-    is_far = update.is_far[USERS]
-    update.solve_users(ratings, anchors, is_far, _FAR)  # first, so that items can learn from them
+    anchors = update.user_anchors(ratings, is_solved)
+    update.solve_users(ratings, anchors, is_far)  # first, so that items can learn from them
     update.step(ITEMS, update.is_touched[ITEMS])
-    update.solve_users(ratings, anchors, is_far, _FAR)
-    update.solve_users(ratings, anchors, update.is_touched[USERS] & ~is_far, _ONE_STEP)
+    update.solve_users(ratings, anchors, is_solved)
+    update.step(USERS, ~is_solved, scratch=anchors)
     return update.result()
 
 
@@ -78,6 +79,8 @@ class RatingUpdate:
         self.old_counts = [n - n_new for n, n_new in zip(self.counts, new, strict=True)]
         self.is_touched = [n_new > 0 for n_new in new]
         self.is_far = [n_new > NEW_SHARE * n for n, n_new in zip(self.counts, new, strict=True)]
+        self.penalties = [self._penalties(counts) for counts in self.counts]
+        self.moments: dict[int, np.ndarray] = {}
         sides = snapshot.users, snapshot.items
         self.biases = [side.biases / np.float32(self.unit) for side in sides]
         width = padded_width(self.rank + ridge.biases)
@@ -88,80 +91,88 @@ class RatingUpdate:
     def in_units(self, ratings: Csr) -> Csr:
         return ratings if self.unit == 1 else ratings.with_values(ratings.values / self.unit)
 
-    def step(self, side: int, chosen: np.ndarray) -> None:
+    def step(self, side: int, chosen: np.ndarray, scratch: np.ndarray | None = None) -> None:
         """Move the chosen rows by the δ that minimises Σ_added (e - δ·y)² + δᵀ(n_old·C + λ)δ.
 
         This is recursive least squares, with the mean yyᵀ of all ratings, C, standing in for each
-        of a row's old ones. A bias's own penalty counts as that many old ratings.
+        of a row's old ones. A bias's own penalty counts as that many old ratings. `scratch`
+        spares fresh memory, which is slow to touch.
         """
-        problem, rows = self._problem(side, self.added[side]), self.rows[side]
-        cells, moments = problem.cells, self._moments(1 - side)
+        if not (chosen := chosen & self.is_touched[side]).any():
+            return
+        problem, rows = self._problem(side, self.added[side], chosen), self.rows[side]
+        cells = problem.cells
         errors = cells.values - sampled(cells, rows, problem.fixed, self.n_threads)
         problem = replace(
             problem,
             cells=cells.with_values(errors),
-            gram=moments,
+            gram=self._moments(1 - side),
             gram_weights=self.old_counts[side] + (self.ridge.bias_regs or (0, 0))[side],
         )
-        moves, chosen = aligned_zeros(rows.shape), chosen & self.is_touched[side]
-        for active, way in [(self.is_far[side], _FAR), (~self.is_far[side], _NEAR)]:
-            self._sweep(replace(problem, active=active & chosen), moves, way, moments)
+        moves = aligned_zeros(rows.shape) if scratch is None else scratch
+        moves.fill(0)
+        self._sweep(side, problem, moves)
         rows += moves
         self._read_biases(side, chosen)
 
-    def user_anchors(self, ratings: Csr) -> np.ndarray:
+    def user_anchors(self, ratings: Csr, chosen: np.ndarray) -> np.ndarray:
         """Return the prior means m that make each user's x the optimum for the old ratings.
 
         With the old penalty λ₀ and the present one λ, λ·m = λ₀·x - Σ_old e·y.
         """
-        n_old, problem = self.old_counts[USERS], self._problem(USERS, ratings)
+        n_old = self.old_counts[USERS]
         old = replace(
-            problem,
-            penalties=self.spread * self.ridge.penalties(n_old),
-            active=self.is_touched[USERS] & (n_old > 0),
+            self._problem(USERS, ratings, chosen & (n_old > 0)), penalties=self._penalties(n_old)
         )
         new = replace(old, cells=self.added[USERS], penalties=0.0)
         anchors = aligned_zeros(self.rows[USERS].shape)
         at = RowSolution(self.rows[USERS], np.empty(len(anchors)))
         for part, sign in [(old, -1), (new, 1)]:
-            scales = np.divide(sign, problem.penalties, dtype=np.float32)
+            scales = sign / self.penalties[USERS]
             core.add_descents(part.for_core(), at, scales, anchors, self.n_threads)
         return anchors
 
-    def solve_users(
-        self, ratings: Csr, anchors: np.ndarray, chosen: np.ndarray, way: ConjugateGradient
-    ) -> None:
+    def solve_users(self, ratings: Csr, anchors: np.ndarray, chosen: np.ndarray) -> None:
+        """Solve the chosen users on all their ratings, with the penalty centred on `anchors`."""
         if not chosen.any():
             return
-        problem = replace(self._problem(USERS, ratings), means=anchors, active=chosen)
+        problem = replace(self._problem(USERS, ratings, chosen), means=anchors)
         if self.ridge.bias_regs:
             problem = with_bias_reg(problem, self.spread * self.ridge.bias_regs[USERS])
-        self._sweep(problem, self.rows[USERS], way, self._moments(ITEMS))
+        self._sweep(USERS, problem, self.rows[USERS])
         self._read_biases(USERS, chosen)
 
     def result(self) -> Snapshot:
         return replace(self.snapshot, users=self._side(USERS), items=self._side(ITEMS))
 
-    def _problem(self, side: int, cells: Csr) -> RowProblem:
+    def _problem(self, side: int, cells: Csr, chosen: np.ndarray) -> RowProblem:
         """Make ready to move one side."""
         fixed, root = self.rows[1 - side], math.sqrt(self.spread)
         if self.ridge.biases:
             self.rows[side][:, self.rank], fixed[:, self.rank] = self.biases[side] / root, root
-        penalties = self.spread * self.ridge.penalties(self.counts[side]).clip(_LEAST_PENALTY)
         shifts = self.biases[1 - side] + np.float32(self.snapshot.offset / self.unit)
-        return RowProblem(cells, fixed, penalties, self.rank + self.ridge.biases, shifts=shifts)
+        size = self.rank + self.ridge.biases
+        return RowProblem(cells, fixed, self.penalties[side], size, shifts=shifts, active=chosen)
 
-    def _sweep(
-        self, problem: RowProblem, rows: np.ndarray, way: ConjugateGradient, moments: np.ndarray
-    ) -> None:
-        if np.any(problem.active):
-            half_sweep(problem, rows, replace(way, mean_squares=moments.diagonal()), self.n_threads)
+    def _penalties(self, counts: np.ndarray) -> np.ndarray:
+        penalties = np.maximum(self.ridge.penalties(counts), _LEAST_PENALTY)
+        return (self.spread * penalties).astype(np.float32)
+
+    def _sweep(self, side: int, problem: RowProblem, rows: np.ndarray) -> None:
+        squares, is_far = self._moments(1 - side).diagonal(), self.is_far[side]
+        for group, settings in [(is_far, _FAR), (~is_far, _NEAR)]:
+            if (active := group & problem.active).any():
+                way = replace(settings, mean_squares=squares)
+                half_sweep(replace(problem, active=active), rows, way, self.n_threads)
 
     def _moments(self, side: int) -> np.ndarray:
-        """Return the mean yyᵀ of one side's rows, over evenly spaced ratings."""
-        ends = self.counts[side].cumsum()
-        spots = (np.arange(_MOMENT_SAMPLE) + 0.5) * (ends[-1] / _MOMENT_SAMPLE)
-        return gram(self.rows[side][ends.searchsorted(spots)], 1) / _MOMENT_SAMPLE
+        """Return the mean yyᵀ of the fixed side's rows, over evenly spaced ratings."""
+        if side not in self.moments:
+            ends = self.counts[side].cumsum()
+            spots = (2 * np.arange(_MOMENT_SAMPLE) + 1) * ends[-1] // (2 * _MOMENT_SAMPLE)
+            sample = self.rows[side].take(ends.searchsorted(spots, "right"), axis=0)
+            self.moments[side] = gram(sample, 1) / _MOMENT_SAMPLE
+        return self.moments[side]
 
     def _read_biases(self, side: int, has_moved: np.ndarray) -> None:
         if self.ridge.biases:
