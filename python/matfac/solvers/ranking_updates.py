@@ -24,7 +24,10 @@ _PASSES = 16
 # A row's first step rises from one to the other with the share of its pairs that is new. A large
 # step would shake a settled row more than so few passes can undo.
 _SETTLED_STEP, _NEW_STEP = 0.07, 0.5
-_AT_REST = 1, 0, 1, 0  # the rates of a row that keeps all of itself, and gains nothing
+# An item meets only the batch's users. With less than this share of it new it moves less in
+# proportion, or a series of small batches would drag it toward each one's tastes in turn.
+_ITEM_SHARE = 0.1
+_AT_REST = np.array([1, 0, 1, 0], np.float32)  # the rates of a row that does not move
 
 
 def resume_training(
@@ -44,11 +47,13 @@ def resume_training(
     executor = LocalExecutor(pairs, Layout(counts, bands, rank, reg_exponent, seed), n_threads)
     for rows, band, side in zip(executor.sides, bands, sides, strict=True):
         rows.factors[:, :rank], rows.biases[:] = side.factors[band.order], side.biases[band.order]
-    shares = [(n_new / np.maximum(n, 1)).clip(0, 1) for n_new, n in zip(new, counts, strict=True)]
+    speeds = _speeds(
+        *(n_new / np.maximum(n, n_new).clip(1) for n_new, n in zip(new, counts, strict=True))
+    )
     for index in range(_PASSES):
         if index and not index % PASSES_PER_DRAW:
             executor.redraw_items(pairs, item_bands[index // PASSES_PER_DRAW])
-        _set_rates(executor, shares, StepSize("decay", 1, _PASSES).at(index), reg)
+        _set_rates(executor, speeds, StepSize("decay", _NEW_STEP, _PASSES).at(index), reg)
         executor.run_blocks(draw_strata(n_bands, seed, index), RULE)
     users, items = (
         side.with_rows(band.order, Side(rows.biases, rows.factors[:, :rank]))
@@ -62,14 +67,19 @@ def _without_idle(bands: Bands, counts: np.ndarray) -> Bands:
     return Bands(bands.order[is_kept], np.append(0, is_kept.cumsum())[bands.starts])
 
 
-def _set_rates(executor: LocalExecutor, shares: list[np.ndarray], left: float, reg: float) -> None:
-    """Give each row the part `left` of its first step, given the share of it that is new."""
-    paces = zip(*(pairwise_paces(left * s, reg) for s in (_SETTLED_STEP, _NEW_STEP)), strict=True)
-    for rows, band, new, two in zip(
-        executor.sides, executor.layout.bands, shares, paces, strict=True
-    ):
-        slow, fast = (pace.rates(rows.counts, rows.weights, executor.n_threads) for pace in two)
-        share = new[band.order].astype(np.float32)
-        slow += np.square(share)[:, None] * (fast - slow)
-        slow[share == 0] = _AT_REST
-        rows.rates = slow
+def _speeds(users: np.ndarray, items: np.ndarray) -> list[np.ndarray]:
+    """Return each row's step as a share of a new row's, given the share of it that is new."""
+    settled = _SETTLED_STEP / _NEW_STEP
+    return [
+        (settled * floor + (1 - settled) * share**2).astype(np.float32)
+        for share, floor in [(users, users > 0), (items, np.minimum(items / _ITEM_SHARE, 1))]
+    ]
+
+
+def _set_rates(executor: LocalExecutor, speeds: list[np.ndarray], step: float, reg: float) -> None:
+    sides = zip(
+        executor.sides, executor.layout.bands, speeds, pairwise_paces(step, reg), strict=True
+    )
+    for rows, bands, speed, pace in sides:
+        full = pace.rates(rows.counts, rows.weights, executor.n_threads)
+        rows.rates = _AT_REST + speed[bands.order, None] * (full - _AT_REST)
