@@ -64,7 +64,7 @@ class IdIndex(Stored):
         ids = self.ids
         if self.is_text:
             if isinstance(raw_id, str):
-                at = bisect.bisect_left(ids, raw_id)  # type: ignore[arg-type]
+                at = bisect.bisect_left(ids, raw_id)
                 return at if at < len(ids) and ids[at] == raw_id else -1
         elif (number := as_integer(raw_id)) is not None:
             if (table := self._table) is None:

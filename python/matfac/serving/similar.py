@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from matfac.data.ids import IdIndex
 from matfac.runtime.native import core
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.cosine import unit_rows
@@ -32,8 +33,8 @@ def most_similar(
     """Rank by the model's own measure if it has one, else by the cosine of factors or histories."""
     if (measure := _measure(snapshot, side, code)) is not None:
         rows, query = Side.of_biases(measure), Side.of_biases(np.zeros(1))
-        search = _prepare(snapshot, side, rows, query, filters, n_threads)
-        return _finder(snapshot, side, search, filters).find(0, n, code)
+        once = _prepare(snapshot, side, rows, query, filters, n_threads)
+        return _finder(snapshot, side, once, filters).find(0, n, code)
     search = snapshot.cache.get(("similar", side))
     if not search or search.min_count != filters.min_count or filters.allow is not None:
         rows = _unit_factors(snapshot, side)
@@ -76,7 +77,7 @@ def _finder(snapshot: Snapshot, side: str, search: _Search, filters: Filters) ->
     return core.Finder(search.catalog, request)
 
 
-def _ids_and_counts(snapshot: Snapshot, side: str) -> tuple[Any, np.ndarray]:
+def _ids_and_counts(snapshot: Snapshot, side: str) -> tuple[IdIndex, np.ndarray]:
     return getattr(snapshot.history, f"{side}s"), getattr(snapshot.history, f"{side}_counts")
 
 
