@@ -25,7 +25,7 @@ def leading_eigenpairs(
         values, vectors = np.linalg.eigh(matrix.astype(np.float64))
         return values[::-1][:count].clip(0), vectors[:, ::-1][:, :count].copy()
     n_threads = n_threads if size >= _SHARED_FROM else 1
-    unit, side = float(matrix.diagonal().max()) or 1.0, padded_width(size, np.float64)
+    unit, side = float(abs(matrix.diagonal()).max()) or 1.0, padded_width(size, np.float64)
     # An odd number of cache lines in a row spreads a column over the cache sets.
     reflections = aligned_zeros((side, side | 8), np.float64)
     np.divide(matrix, unit, out=reflections[:size, :size], dtype=np.float64)
