@@ -12,7 +12,7 @@ from matfac.nmf.scoring import score_full_rows
 
 # A row is done when a sweep gains this share of what all its sweeps have gained,
 SWEEP_TOLERANCE, MOST_SWEEPS = 1e-11, 1000
-# or a multiplicative step this share of its divergence at the start.
+# or another step this share of its divergence at the start.
 STEP_TOLERANCE, MOST_STEPS = 1e-7, 500
 
 
@@ -47,16 +47,16 @@ def _multiply_until_settled(half: Half) -> None:
     np.divide(totals / W.rank, sums, out=W.rows, where=sums > 0)
     gains = np.zeros(len(W.rows))
     least_gains = STEP_TOLERANCE * np.abs(half.row_divergences(keep_gradient=True))
-    if half.beta == 1 and half.cells.weights is None:
-        score_full_rows(half, least_gains)
-    rule = Extrapolated(half)
     is_active = np.ones(len(W.rows), bool)
+    if half.beta == 1 and half.cells.weights is None:
+        is_active = ~score_full_rows(half, least_gains)
+    rule = Extrapolated(half)
     rule.momentum.gains, rule.momentum.active = gains, is_active.view(np.uint8)
     rule.momentum.most, rule.momentum.floor = 1.0, rule.LAST_FLOOR
     for _ in range(MOST_STEPS):
-        rule.update()
-        is_active &= gains > least_gains
         if not is_active.any():
             break
+        rule.update()
+        is_active &= gains > least_gains
     assert W.plain is not None
     W.rows, W.plain = W.plain, None

@@ -14,15 +14,17 @@ from matfac.runtime.products import times, transposed_times
 
 _LEAST_DENSITY = 0.5
 _MOST_STEPS, _MOST_FAILURES = 20, 3
+_TOLERANCE = 3e-5  # the share of its loss that a settled row's step gains
 _RETREAT = 0.03
 _SWEEPS, _SWEEP_TOLERANCE = 100, 1e-5
 
 
-def score_full_rows(half: Half, least_gains: np.ndarray) -> None:
-    """Improve the rows with few zeros, each until a step gains less than its `least_gains`."""
+def score_full_rows(half: Half, least_gains: np.ndarray) -> np.ndarray:
+    """Improve the rows with few zeros, and mark those that are done. `least_gains` count as none."""
     W, rows = half.own, np.flatnonzero(half.cells.nonzero_shares() >= _LEAST_DENSITY)
+    is_done = np.zeros(len(W.rows), bool)
     if not len(rows):
-        return
+        return is_done
     # A sweep costs as much as a gradient over `rank` / 2 cells.
     sweeps = min(2 + 2 * len(half.other.rows) // W.rank, _SWEEPS)
     hessian = _shared_hessian(half.other)
@@ -43,7 +45,8 @@ def score_full_rows(half: Half, least_gains: np.ndarray) -> None:
         losses[is_better] = new_losses[is_better]
         lengths[~is_better] /= 2
         failures += ~is_better
-        is_unsettled = np.abs(gains) > least_gains[rows]
+        is_unsettled = np.abs(gains) > np.maximum(least_gains[rows], _TOLERANCE * losses)
+        is_done[rows] = ~is_unsettled & (failures == 0)
         goes_on = is_unsettled & (failures < _MOST_FAILURES) & (step < _MOST_STEPS)
         # Multiplicative updates finish a row that is given up, and they cannot leave a zero.
         given_up = is_unsettled & ~goes_on
@@ -54,6 +57,7 @@ def score_full_rows(half: Half, least_gains: np.ndarray) -> None:
         rows, starts, points, lengths, losses, slopes, failures = (
             state[goes_on] for state in (rows, starts, points, lengths, losses, slopes, failures)
         )
+    return is_done
 
 
 def _shared_hessian(H: Factor) -> np.ndarray:
