@@ -25,6 +25,7 @@ from matfac.runtime.stored import Stored
 from matfac.runtime.threads import resolve_threads
 
 _SMALL_TABLE = 1 << 16
+_FEW_IDS = 1000
 
 
 class UnknownIdError(KeyError, ValueError):
@@ -49,6 +50,8 @@ class IdIndex(Stored):
 
     def codes(self, ids: Any, name: str = "id", n_threads: int | None = None) -> np.ndarray:
         """Return the int32 code of each raw id, or -1 where it is unknown."""
+        if self.is_text and _are_few_strings(ids):
+            return self._search(np.asarray(ids, object))
         keys = read_ids(ids, name)
         if not (self.is_text or is_arrow(keys)):
             return self._integer_codes(keys, n_threads)
@@ -150,6 +153,12 @@ class IdColumn:
         """Keep the given events, and only the ids that they use."""
         used = _number_integers(self.codes()[rows])
         return IdColumn(IdIndex(self.index.ids[used.index.ids]), used.codes())
+
+
+def _are_few_strings(ids: Any) -> bool:
+    """Say whether the ids need no reading, which would take longer than looking them up."""
+    is_flat = type(ids) is list or (type(ids) is np.ndarray and ids.ndim == 1)
+    return is_flat and len(ids) <= _FEW_IDS and set(map(type, ids)) == {str}
 
 
 def _number_integers(keys: np.ndarray) -> IdColumn:

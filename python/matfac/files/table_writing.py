@@ -73,7 +73,10 @@ def _as_arrow(table: Any) -> pa.Table:
 def _as_column(column: Any) -> Any:
     if is_arrow(column):
         return column
-    is_plain = isinstance(column, np.ndarray) and column.dtype.kind in "iuf"
+    # `pa.array` imports pandas, which would be a third of a short command's time.
+    is_plain = isinstance(column, np.ndarray) and (
+        column.dtype.kind in "iuf" or set(map(type, column)) == {str}
+    )
     return from_numpy(column) if is_plain else pa.array(column)
 
 

@@ -54,7 +54,7 @@ class BiasSolver(SnapshotSolver):
         self.penalties = [FIRST_BIAS_PENALTY if reg is None else reg] * 2
         self.biases = [np.zeros(len(counts)) for counts in self._counts]
         self._item_residuals = np.empty(len(history.items))
-        self._solve_users(np.inf)  # leaves them at zero
+        self._solve_users(self.penalties[0])
 
     def run_pass(self, index: int) -> Record:
         self.biases[1] = self._item_residuals / np.maximum(self._counts[1] + self.penalties[1], 1)
