@@ -1,6 +1,7 @@
 import os
 import re
 import runpy
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,13 +11,15 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # What CI repeats on each instruction set and under the sanitizers. It reaches every binding.
 CORE = re.compile(
     r"tests/(bayesian/test_[ds]|contract/test_(decompositions|mishaps)|data/|neighbours/|products/"
     r"|evaluation/test_evaluate|files/test_(cells|layout)|nmf/test_(kmeans|solvers|estimator.*odd)"
     r"|sgd/|rating_models/test_(mmmf|svdpp)|rows/test_(als|fold_in|half_sweep|update)"
-    r"|serving/test_(exactness|queries)|spectral/test_(ica|pca|truncated_svd))"
+    r"|serving/test_(exactness|queries)|spectral/test_(ica|pca|symmetric|tokens|truncated_svd))"
 )
 # Left out of it: tests that run to convergence or run a peer, and fixtures that start processes.
 SLOW_TESTS = re.compile("stationary_point|no_feasible_direction|scikit_learn")

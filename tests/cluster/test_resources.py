@@ -16,9 +16,11 @@ def test_local_clusters_listen_on_loopback_only(client):
 
 def test_only_items_travel_and_the_scheduler_forgets_passes(client, parts):
     def watch_relay(dask_worker):
-        def accept(accept=dask_worker.handlers["matfac_accept"], **message):
+        relay = dask_worker.handlers.get("matfac_accept")  # the third worker has no shard
+
+        def accept(**message):
             dask_worker.rows_accepted += len(message["value"].factors)
-            return accept(**message)
+            return relay(**message)
 
         dask_worker.rows_accepted, dask_worker.handlers["matfac_accept"] = 0, accept
         dask_worker.transfer_incoming_log.clear()

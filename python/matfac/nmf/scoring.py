@@ -14,13 +14,13 @@ from matfac.runtime.products import times, transposed_times
 
 _LEAST_DENSITY = 0.5
 _MOST_STEPS, _MOST_FAILURES = 20, 3
-_TOLERANCE = 3e-5  # the share of its loss that a settled row's step gains
+_TOLERANCE = 1e-5  # the share of its loss that a settled row's step gains
 _RETREAT = 0.03
 _SWEEPS, _SWEEP_TOLERANCE = 100, 1e-5
 
 
 def score_full_rows(half: Half, least_gains: np.ndarray) -> np.ndarray:
-    """Improve the rows with few zeros, and mark those that are done. `least_gains` count as none."""
+    """Improve the rows with few zeros, and mark those that are done. `least_gains` are noise."""
     W, rows = half.own, np.flatnonzero(half.cells.nonzero_shares() >= _LEAST_DENSITY)
     is_done = np.zeros(len(W.rows), bool)
     if not len(rows):
