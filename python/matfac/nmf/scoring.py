@@ -7,7 +7,6 @@ multiplicative ones. A step that does not lower its row's loss is dropped.
 
 import numpy as np
 
-from matfac.nmf.arrays import factor_copy
 from matfac.nmf.factor import Factor
 from matfac.nmf.half import Half
 from matfac.runtime.products import times, transposed_times
@@ -28,35 +27,38 @@ def score_full_rows(half: Half, least_gains: np.ndarray) -> np.ndarray:
     # A sweep costs as much as a gradient over `rank` / 2 cells.
     sweeps = min(2 + 2 * len(half.other.rows) // W.rank, _SWEEPS)
     hessian = _shared_hessian(half.other)
-    points = W.rows[rows]
-    lengths = (points * half.other.column_sums).sum(axis=1, keepdims=True) / W.rank
-    losses, slopes = _measure(half, rows)
+    starts, points = W.rows.copy(), W.rows.take(rows, axis=0)
+    lengths = times(points, half.other.column_sums.T, W.n_threads) / W.rank
+    losses, slopes = _measure(half, rows, points)
     failures = np.zeros(len(rows), int)
-    starts = points.copy()
     for step in range(1, _MOST_STEPS + 1):
-        trial = Factor(factor_copy(points), W.rank, W.n_threads)
-        linear = times(trial.rows, hessian, W.n_threads) - lengths * slopes
-        W.kernels.hals(trial, linear, hessian, sweeps, _SWEEP_TOLERANCE, 0.0, W.n_threads)
-        W.rows[rows] = trial.rows
-        new_losses, new_slopes = _measure(half, rows)
+        linear = times(points, hessian, W.n_threads, out=slopes * -lengths, add=True)
+        trial = points.copy()
+        moving = Factor(trial, W.rank, W.n_threads)
+        W.kernels.hals(moving, linear, hessian, sweeps, _SWEEP_TOLERANCE, 0.0, W.n_threads)
+        W.rows[rows] = trial
+        new_losses, new_slopes = _measure(half, rows, trial)
         gains = losses - new_losses
-        is_better = gains > 0
-        points[is_better], slopes[is_better] = trial.rows[is_better], new_slopes[is_better]
-        losses[is_better] = new_losses[is_better]
-        lengths[~is_better] /= 2
-        failures += ~is_better
+        worse = np.flatnonzero(~(gains > 0))
+        for new, old in [(trial, points), (new_losses, losses), (new_slopes, slopes)]:
+            new[worse] = old[worse]
+        points, losses, slopes = trial, new_losses, new_slopes
+        W.rows[rows[worse]] = points[worse]
+        lengths[worse] /= 2
+        failures[worse] += 1
         is_unsettled = np.abs(gains) > np.maximum(least_gains[rows], _TOLERANCE * losses)
         is_done[rows] = ~is_unsettled & (failures == 0)
         goes_on = is_unsettled & (failures < _MOST_FAILURES) & (step < _MOST_STEPS)
         # Multiplicative updates finish a row that is given up, and they cannot leave a zero.
-        given_up = is_unsettled & ~goes_on
-        points[given_up] += _RETREAT * (starts[given_up] - points[given_up])
-        W.rows[rows] = points
+        given_up = rows[is_unsettled & ~goes_on]
+        W.rows[given_up] += _RETREAT * (starts[given_up] - W.rows[given_up])
         if not goes_on.any():
             break
-        rows, starts, points, lengths, losses, slopes, failures = (
-            state[goes_on] for state in (rows, starts, points, lengths, losses, slopes, failures)
-        )
+        if not goes_on.all():
+            rows, points, lengths, losses, slopes, failures = (
+                state.compress(goes_on, axis=0)
+                for state in (rows, points, lengths, losses, slopes, failures)
+            )
     return is_done
 
 
@@ -69,14 +71,17 @@ def _shared_hessian(H: Factor) -> np.ndarray:
     return transposed_times(scaled, H.rows, H.n_threads)
 
 
-def _measure(half: Half, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the loss and the gradient of these rows, penalties included."""
+def _measure(half: Half, rows: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the loss and the gradient of these rows, which are at `points`, penalties included."""
     W = half.own
     active = np.zeros(len(W.rows), np.uint8)
     active[rows] = 1
     losses = half.row_divergences(keep_gradient=True, active=active)[rows]
     pull, push = half.gradient()
     assert isinstance(pull, np.ndarray)
-    points = W.rows[rows]
-    paid = (points * (W.l1 + W.l2 / 2 * points)).sum(axis=1)
-    return losses + paid, push - pull[rows] + W.l1 + W.l2 * points
+    slopes = pull.take(rows, axis=0)
+    np.subtract(push, slopes, out=slopes)
+    if W.l1 or W.l2:
+        losses += (points * (W.l1 + W.l2 / 2 * points)).sum(axis=1)
+        slopes += W.l1 + W.l2 * points
+    return losses, slopes
