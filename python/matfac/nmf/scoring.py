@@ -78,7 +78,7 @@ def _measure(half: Half, rows: np.ndarray, points: np.ndarray) -> tuple[np.ndarr
     active[rows] = 1
     losses = half.row_divergences(keep_gradient=True, active=active)[rows]
     pull, push = half.gradient()
-    assert isinstance(pull, np.ndarray)
+    assert isinstance(pull, np.ndarray) and isinstance(push, np.ndarray)
     slopes = pull.take(rows, axis=0)
     np.subtract(push, slopes, out=slopes)
     if W.l1 or W.l2:
