@@ -45,47 +45,46 @@ bool append_events(Csr<float> stored, Span<const double> stored_times, Csr<float
           "shapes differ");
   all.offsets[0] = 0;
   const auto cuts = balanced_cuts(stored.offsets, stored.rows, kTaskEvents, kRun);
-  return 0 < parallel_sum(cuts.size() - 1, threads, [&, all](Index task) {
-           const int64_t task_end = stored.offsets[cuts[task + 1]];
-           int64_t old = stored.offsets[cuts[task]], at = added.offsets[cuts[task]], repeats = 0;
-           const auto copy = [&](const Csr<float>& from, const double* from_times, int64_t first,
-                                 size_t count) {
-             std::memcpy(all.columns + old + at, from.columns + first, count * sizeof(int32_t));
-             std::memcpy(all.values + old + at, from.values + first, count * sizeof(float));
-             if (times.size)
-               std::memcpy(&times[old + at], from_times + first, count * sizeof(double));
-           };
-           // Copies stored events before `end` while their item is at most `item`. A whole run is
-           // copied however few of it count, which spares a mispredicted branch; later copies
-           // overwrite the rest.
-           const auto copy_stored = [&](int64_t end, int32_t item) {
-             while (old < end && old + kRun <= task_end) {
-               copy(stored, stored_times.data, old, kRun);
-               const auto left = static_cast<int32_t>(std::min<int64_t>(end - old, kRun));
-               int32_t count = 0;
+  const auto interleave = [&, all](Index task) {
+    const int64_t task_end = stored.offsets[cuts[task + 1]];
+    int64_t old = stored.offsets[cuts[task]], at = added.offsets[cuts[task]], repeats = 0;
+    const auto copy = [&](const Csr<float>& from, const double* from_times, int64_t first,
+                          size_t count) {
+      std::memcpy(all.columns + old + at, from.columns + first, count * sizeof(int32_t));
+      std::memcpy(all.values + old + at, from.values + first, count * sizeof(float));
+      if (times.size) std::memcpy(&times[old + at], from_times + first, count * sizeof(double));
+    };
+    // Copies stored events before `end` while their item is at most `item`. A whole run is
+    // copied however few of it count, which spares a mispredicted branch; later copies
+    // overwrite the rest.
+    const auto copy_stored = [&](int64_t end, int32_t item) {
+      while (old < end && old + kRun <= task_end) {
+        copy(stored, stored_times.data, old, kRun);
+        const auto left = static_cast<int32_t>(std::min<int64_t>(end - old, kRun));
+        int32_t count = 0;
 #pragma GCC unroll 1
-               for (int32_t j = 0; j < kRun; ++j)
-                 count += (stored.columns[old + j] <= item) & (j < left);
-               old += count;
-               if (count < kRun) return;
-             }
-             for (; old < end && stored.columns[old] <= item; ++old) {
-               copy(stored, stored_times.data, old, 1);
-             }
-           };
-           for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
-             for (; at < added.offsets[row + 1]; ++at) {
-               const int32_t item = added.columns[at];
-               copy_stored(stored.offsets[row + 1], item);
-               repeats += old > stored.offsets[row] && stored.columns[old - 1] == item;
-               repeats += at > added.offsets[row] && added.columns[at - 1] == item;
-               copy(added, added_times.data, at, 1);
-             }
-             copy_stored(stored.offsets[row + 1], INT32_MAX);
-             all.offsets[row + 1] = old + at;
-           }
-           return static_cast<double>(repeats);
-         });
+        for (int32_t j = 0; j < kRun; ++j) count += (stored.columns[old + j] <= item) & (j < left);
+        old += count;
+        if (count < kRun) return;
+      }
+      for (; old < end && stored.columns[old] <= item; ++old) {
+        copy(stored, stored_times.data, old, 1);
+      }
+    };
+    for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
+      for (; at < added.offsets[row + 1]; ++at) {
+        const int32_t item = added.columns[at];
+        copy_stored(stored.offsets[row + 1], item);
+        repeats += old > stored.offsets[row] && stored.columns[old - 1] == item;
+        repeats += at > added.offsets[row] && added.columns[at - 1] == item;
+        copy(added, added_times.data, at, 1);
+      }
+      copy_stored(stored.offsets[row + 1], INT32_MAX);
+      all.offsets[row + 1] = old + at;
+    }
+    return static_cast<double>(repeats);
+  };
+  return parallel_sum(cuts.size() - 1, threads, interleave) > 0;
 }
 
 void find_cells(Csr<float> matrix, Span<const int32_t> rows, Span<const int32_t> columns,

@@ -37,8 +37,7 @@ def as_text(ids: Any) -> Any:
     """Spell NumPy or Arrow ids as Arrow text."""
     import pyarrow as pa
 
-    column = ids if is_arrow(ids) else from_numpy(ids)
-    return column if column.type == pa.large_string() else column.cast(pa.large_string())
+    return (ids if is_arrow(ids) else from_numpy(ids)).cast(pa.large_string())
 
 
 def parse_integers(text: Any, suffix: str = "") -> tuple[np.ndarray, np.ndarray]:
