@@ -1,5 +1,5 @@
 #include "bindings/bind.hpp"
-#include "ica/infomax.hpp"
+#include "ica/start.hpp"
 
 #define MATFAC_SIGNALS_RECORD(T)                                                  \
   MATFAC_RECORD(matfac::Signals<T>) {                                             \
@@ -24,6 +24,7 @@ void bind_ica(py::module_ module) {
          Dense<double> moments, int threads) {
         source_moments(signals, unmixing, is_sub, Pairing::kScores, moments, threads);
       });
+  def(module, "start_unmixing", &start_unmixing<T>);
   py::class_<Infomax<T>>(module, "Infomax", py::module_local())
       .def(py::init([](Signals<T> signals, Unmixing unmixing, bool extended, int threads) {
              const py::gil_scoped_release released;

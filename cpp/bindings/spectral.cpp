@@ -1,5 +1,6 @@
 #include "bindings/bind.hpp"
 #include "spectral/centring.hpp"
+#include "spectral/leaders.hpp"
 #include "spectral/normal.hpp"
 #include "spectral/projection.hpp"
 #include "spectral/reduction.hpp"
@@ -15,6 +16,7 @@ void bind_spectral(py::module_& module) {
   def(module, "summarise_rows", &summarise_rows<T>);
   def(module, "subtract_row", &subtract_row<T>);
   def(module, "transpose_centred", &transpose_centred<T>);
+  def(module, "leading_rows", &leading_rows<T>);
   def(module, "scatter_matrix", &scatter_matrix<T>);
   def(module, "normal_times", &normal_times<T>);
   def(module, "dense_normal_times", &dense_normal_times<T>);

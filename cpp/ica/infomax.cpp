@@ -42,9 +42,7 @@ Infomax<T>::Infomax(Signals<T> signals, Unmixing unmixing, bool extended, int th
       threads_(threads),
       switches_left_(size_, kMostSwitches * extended),
       dependence_(1.0, size_ * size_) {
-  require(size_ > 0 && out_.matrix.rows == size_ && out_.matrix.cols == size_ &&
-              out_.matrix.stride == size_ && out_.variances.size == size_,
-          "the unmixing matrix does not match the signals");
+  out_.require_size(size_);
   at_ = point_at(Square(out_.matrix.data, size_ * size_));
 }
 

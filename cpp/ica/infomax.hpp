@@ -16,6 +16,12 @@ struct Unmixing {
   Dense<double> matrix;
   Span<uint8_t> is_sub;
   Span<double> variances;  // of the sources; only written
+
+  void require_size(Index k) const {
+    require(k > 0 && matrix.rows == k && matrix.cols == k && matrix.stride == k &&
+                is_sub.size == k && variances.size == k,
+            "the unmixing matrix does not match the signals");
+  }
 };
 
 template <class T>

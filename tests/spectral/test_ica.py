@@ -32,7 +32,9 @@ def test_kernel_matches_its_equations(shape, dtype):
     tanh, close = np.tanh(y), 300 * np.finfo(dtype).eps
     own = [log_cosh(y), y**2, tanh**2, y**2 * np.where(is_sub, tanh**2, 1 - tanh**2)]
     expected = np.c_[np.where(is_sub, y - tanh, tanh).T @ y / len(y), np.mean(own, axis=1).T]
-    moments = signals.moments(unmixing, is_sub.astype(np.uint8))
+    moments = np.empty_like(expected)
+    given = unmixing.astype(dtype), is_sub.astype(np.uint8)
+    signals.kernels.source_moments(signals, *given, moments, 2)
     assert_allclose(moments, expected, rtol=close, atol=close * np.mean(y**2))
 
 

@@ -17,7 +17,7 @@ from matfac.runtime.products import Matrix
 from matfac.runtime.threads import blas_threads
 from matfac.spectral.coordinates import project
 from matfac.spectral.features import Features
-from matfac.spectral.infomax import Infomax
+from matfac.spectral.infomax import Infomax, Signals
 from matfac.spectral.leading import leading_components
 from matfac.spectral.operators import Centred, centred
 from matfac.training.loop import run_passes
@@ -92,7 +92,7 @@ class ICA(Projection):
             rank = self._usable_rank(values, features)
             deviations, axes = values[:rank, None] / np.sqrt(matrix.shape[0]), axes[:rank]
             whitening = axes / deviations
-            solver = Infomax.start(matrix, whitening, bool(self.extended), seed)
+            solver = Infomax(Signals(matrix, whitening), bool(self.extended), seed)
             history = run_passes(
                 solver, label="ICA", max_iter=self.max_iter, tol=self.tol, verbose=self.verbose
             )

@@ -14,7 +14,7 @@ MAX_THREADS = 1024
 
 _blas_lock = threading.Lock()
 _blas_requests: list[int] = []
-_blas_limiters: list[Any] = []
+_users_counts: list[int] = []
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from another thread
     os.register_at_fork(
@@ -48,23 +48,26 @@ def blas_threads(n_threads: int) -> Iterator[None]:
     """
     libraries = _blas_libraries()
     with _blas_lock:
+        if not _blas_requests:
+            _users_counts[:] = [library.get_num_threads() for library in libraries]
         _blas_requests.append(n_threads)
-        _blas_limiters.append(libraries.limit(limits=min(_blas_requests)))
-        del _blas_limiters[1:]  # the first remembers the user's own counts
+        _apply_requests(libraries)
     try:
         yield
     finally:
         with _blas_lock:
             _blas_requests.remove(n_threads)
-            if _blas_requests:
-                libraries.limit(limits=min(_blas_requests))
-            else:
-                _blas_limiters.pop().restore_original_limits()
+            _apply_requests(libraries)
+
+
+def _apply_requests(libraries: list[Any]) -> None:
+    for library, users_count in zip(libraries, _users_counts, strict=True):
+        library.set_num_threads(min(_blas_requests, default=users_count))
 
 
 @functools.cache
-def _blas_libraries() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)

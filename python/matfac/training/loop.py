@@ -102,8 +102,12 @@ def run_passes(
 def as_history(records: list[Record]) -> np.recarray:
     """Stack records into `history_`, with NaN for a measure that a pass lacks."""
     names = list(dict.fromkeys(name for record in records for name in record))
-    columns = [np.array([record.get(name, np.nan) for record in records]) for name in names]
-    return np.rec.fromarrays(columns, names=names)  # type: ignore[call-overload]
+    rows = [tuple(record.get(name, math.nan) for name in names) for record in records]
+    kinds = [
+        int if all(type(value) is int for value in column) else float
+        for column in zip(*rows, strict=True)
+    ]
+    return np.array(rows, (np.record, list(zip(names, kinds, strict=True)))).view(np.recarray)
 
 
 def _advance(run: _Run, solver: Solver, validate: Callable[[], float] | None) -> Record:
