@@ -17,14 +17,15 @@ struct RowProblem {
   Csr<T> cells;
   Dense<const T> fixed;  // rows of whole cache lines, zero from column `rank` on
   Index rank = 0;
-  Span<const T> penalties;
-  Span<const T> column_penalties;  // as wide as `fixed`
-  Span<const T> weights;           // optional, else 1
-  Span<const T> shifts;            // optional, else 0
-  Dense<const T> means;            // optional, else 0
-  Dense<const T> gram;             // optional: Σ_j y_j y_jᵀ, or one row that holds its diagonal
-  Span<const uint8_t> active;      // optional: rows marked 0 are left alone
-  Span<const T> gram_weights;      // optional
+  Span<const T> penalties{};
+  Span<const T> column_penalties{};  // as wide as `fixed`
+  Span<const T> weights{};           // optional, else 1
+  Span<const T> shifts{};            // optional, else 0
+  Dense<const T> means{};            // optional, else 0
+  Dense<const T> gram{};             // optional: Σ_j y_j y_jᵀ, or one row that holds its diagonal
+  Span<const uint8_t> active{};      // optional: rows marked 0 are left alone
+  Span<const T> gram_weights{};      // optional
+  bool penalises_moves = false;      // the penalties and `gram` apply to x less its starting point
 
   bool is_implicit() const { return gram.rows > 0 && gram_weights.empty(); }
 };

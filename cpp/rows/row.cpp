@@ -89,7 +89,12 @@ double Row<T>::start(Index index, const T* x) {
   auto diagonal = as_vector(diagonal_.data(), width());
   diagonal = penalties;
   if (problem_.gram.rows == 1) diagonal += gram_weight_ * row_of(problem_.gram, 0);
-  double loss = apply_prior(x, residual_.data());
+  double loss = 0;
+  if (problem_.penalises_moves) {
+    residual().setZero();
+  } else {
+    loss = apply_prior(x, residual_.data());
+  }
   if (problem_.means.rows > 0) {
     const auto mean = row_of(problem_.means, index);
     residual() += penalties.cwiseProduct(mean);

@@ -10,7 +10,7 @@ import numpy as np
 from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Side, Snapshot
-from matfac.solvers.rating_updates import absorb_ratings
+from matfac.solvers.rating_updates import RatingUpdate, latest_values
 from matfac.solvers.reweighting import minimise_rows
 from matfac.solvers.row_problems import ridge_shares, used_columns, with_bias_reg, with_last_column
 from matfac.solvers.rows import (
@@ -59,7 +59,8 @@ class RatingFoldIn(FoldIn):
     def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
         if self.loss != "squared" or self.nonnegative:
             return super().absorb(snapshot, added, n_threads)
-        return absorb_ratings(self, snapshot, added, n_threads)
+        added = latest_values(snapshot.history, added, n_threads)
+        return RatingUpdate(self, snapshot, added, n_threads).absorb()
 
     def refit_side(
         self,

@@ -6,11 +6,11 @@ import abc
 
 import numpy as np
 
+from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.serving.snapshot import FoldIn, Snapshot
-from matfac.solvers.alternation import ITEMS, USERS
 from matfac.solvers.fold_in import RatingFoldIn
-from matfac.solvers.rating_updates import NEW_SHARE, RatingUpdate, latest_values
+from matfac.solvers.rating_updates import RatingUpdate, latest_values
 
 
 class GradualFoldIn(FoldIn):
@@ -27,12 +27,9 @@ class GradualFoldIn(FoldIn):
     def absorb(self, snapshot: Snapshot, added: Csr, n_threads: int) -> Snapshot:
         history = snapshot.history
         pairs = latest_values(history, added, n_threads)
-        users = pairs.row_counts() > NEW_SHARE * history.user_counts
-        items = pairs.column_counts(n_threads) > NEW_SHARE * history.item_counts
+        users = pairs.row_counts() > core.NEW_SHARE * history.user_counts
+        items = pairs.column_counts(n_threads) > core.NEW_SHARE * history.item_counts
         snapshot = self.refit(snapshot, users, items, n_threads)
         ridge, targets = self.as_least_squares(snapshot, pairs, n_threads)
         pairs = pairs.with_values(targets.astype(np.float32))
-        update = RatingUpdate(ridge, snapshot, pairs, n_threads)
-        update.step(USERS, ~users)
-        update.step(ITEMS, ~items)
-        return update.result()
+        return RatingUpdate(ridge, snapshot, pairs, n_threads).nudge()
