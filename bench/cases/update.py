@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bench.harness import OURS, THREADS, Result, case, race
 from bench.inputs import movielens
 
 STALE, REFIT = "stale", "refit"
+CUTS = {"time": 4, "random": 12}  # a random cut of a small set leaves a noisy gap
 
 
 class Cut:
@@ -53,7 +55,7 @@ def race_update(model: Any, name: str, events: mf.Interactions, by: str, n_cuts:
     """Time the first cut, and average the quality over all."""
     first = Cut(model, events, by, 0)
     sides = {OURS: first.update, REFIT: first.refit}
-    result = race(f"update, {model!r}, {name}, by {by}", sides, first.metric, first.score)
+    result = race(f"update, {model!r}, {name}, by {by}", sides, first.metric, first.score, 7)
     scores = [[first.score(first.stale), result.quality[OURS], result.quality[REFIT]]]
     for cut in (Cut(model, events, by, number) for number in range(1, n_cuts)):
         scores.append([cut.score(fitted) for fitted in (cut.stale, cut.update(), cut.refit())])
@@ -69,7 +71,9 @@ def public_logs() -> Iterator[Result]:
     sales, timed = retail_sales(), mf.Interactions.from_frame(pd.concat(movielens.ml_100k()))
     for model in (mf.ImplicitALS(), mf.ImplicitALS(half_life="30d"), mf.BPR()):
         yield race_update(model, "online-retail", sales, "time", 4)
-    yield race_update(mf.MF(), "ml-100k", timed, "time", 4)
+    tweets = mf.read_interactions(inputs.data_path("movietweetings") / "ratings.dat")
+    for (name, events), by in product([("ml-100k", timed), ("movietweetings", tweets)], CUTS):
+        yield race_update(mf.MF(), name, events, by, CUTS[by])
     ratings = mf.read_interactions(inputs.data_path("ml-1m") / "train.csv.gz")
     for model in (mf.ImplicitALS(), mf.MF(), mf.BPR()):
         yield race_update(model, "ml-1m", ratings, "random", 4)

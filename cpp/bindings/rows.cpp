@@ -17,6 +17,7 @@ void def_ways(py::module_& module, const std::string& dtype) {
 const Register rows([](py::module_& module) {
   def_ways<float>(module, "float32");
   def_ways<double>(module, "float64");
+  def(module, "split_score", &split_score);
   def(module, "solve_row_biases", &solve_row_biases);
   def(module, "transform_rows", &transform_rows);
   def(module, "tile_squares", &tile_squares);

@@ -12,7 +12,7 @@ namespace {
 enum { kUsers, kItems };
 enum Group : uint8_t { kUntouched = 0, kFar = 1, kNear = 2, kWellKnown = 4 };
 
-constexpr Index kManyRatings = 150;  // a row with more gains little from reading the old ones
+constexpr Index kManyRatings = 300;  // a row with more gains little from reading the old ones
 constexpr Index kMomentSample = 512;
 
 // One side's least-squares problem. A row's last unknown is its bias over √spread; while its side
@@ -67,13 +67,17 @@ class Mover {
       weights_[i] = penalty(old_count(i));
     }
     all.penalties = {weights_.data(), size_};
-    for (const auto& [part, sign] : {std::pair(all, -1.f), std::pair(added, 1.f)}) {
-      const auto add = [this, anchors, sign = sign](Row<float>& row, float*) {
-        row_of(anchors, row.index()) += sign / penalties_[row.index()] * row.residual();
-        return 0.0;
-      };
-      half_sweep(part, solution(), width_, 8, threads_, [&] { return add; });
-    }
+    const auto for_each_residual = [&](const RowProblem<float>& part, auto use) {
+      half_sweep(part, solution(), width_, 8, threads_, [&] {
+        return [&](Row<float>& row, float*) {
+          use(row_of(anchors, row.index()), row.residual() / penalties_[row.index()]);
+          return 0.0;
+        };
+      });
+    };
+    // A fresh page that is read before it is written faults twice, and stalls the other threads.
+    for_each_residual(all, [](auto anchor, const auto& pull) { anchor = -pull; });
+    for_each_residual(added, [](auto anchor, const auto& pull) { anchor += pull; });
   }
 
   // Solves rows on all their ratings, with the penalty centred on `anchors`.

@@ -62,6 +62,22 @@ void solve_rows_cholesky(RowProblem<T> problem, RowSolution<T> solution, int thr
              [] { return &solve_exactly<T>; });
 }
 
+void split_score(RowProblem<float> problem, Span<const float> query, Span<double> shares) {
+  const Index width = problem.fixed.cols;
+  Buffer<float> answer(width);
+  double loss;
+  check_shapes<float>(problem, {{answer.data(), 1, width, width}, {&loss, 1}});
+  require(problem.rank <= query.size && shares.size == problem.cells.nonzeros(), "lengths differ");
+  Row<float> row(problem);
+  row.start(0, answer.data());
+  row.residual().head(problem.rank) = as_vector(query.data, problem.rank);
+  solve_exactly(row, answer.data());
+  for (Index j = 0; j < shares.size; ++j) {
+    const auto cell = row_of(problem.fixed, problem.cells.columns[j]);
+    shares[j] = row.pull(j) * cell.dot(as_vector(answer.data(), width));
+  }
+}
+
 template <class T>
 void solve_rows_nonnegative(RowProblem<T> problem, RowSolution<T> solution, Index bounded,
                             int sweeps, double tolerance, int threads) {

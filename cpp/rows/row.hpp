@@ -28,6 +28,9 @@ class Row {
   // r, which a way to solve may overwrite.
   auto residual() { return as_vector(residual_.data(), width()); }
 
+  // c_j t_j, for the row's cell j.
+  T pull(Index j) { return pulls_.data()[j]; }
+
   // Returns pᵀAp and, unless `image` is null, sets image = -Ap.
   T curvature(const T* p, T* image);
 

@@ -16,6 +16,10 @@ void solve_rows_cg(RowProblem<T> problem, RowSolution<T> solution, Span<const T>
 template <class T>
 void solve_rows_cholesky(RowProblem<T> problem, RowSolution<T> solution, int threads);
 
+// For a problem of one row, whose solution is x = A⁻¹ Σ_j c_j t_j y_j, splits x·query among its
+// cells: shares[j] = c_j t_j y_jᵀA⁻¹query.
+void split_score(RowProblem<float> problem, Span<const float> query, Span<double> shares);
+
 // At most `sweeps` of coordinate descent that keeps the first `bounded` unknowns at or above zero,
 // fewer once a sweep gains at most `tolerance`² of what all have gained.
 template <class T>

@@ -122,5 +122,9 @@ def test_lookups_agree_with_comparing_text(known, asked):
     assert set(position) == set(map(str, known))
     expected = [position.get(str(id_), -1) for id_ in asked]
     assert index.codes(asked).tolist() == [index.code(id_) for id_ in asked] == expected
-    both = index.union(IdColumn.from_raw(asked, "user").index)
+    other = IdColumn.from_raw(asked, "user").index
+    both, *codes = index.union(other)
     assert sorted(map(str, both.ids)) == sorted(set(map(str, known + asked)))
+    assert both.ids.tolist() == sorted(both.ids)
+    for part, its_codes in zip((index, other), codes, strict=True):
+        assert list(map(str, both.ids[its_codes])) == list(map(str, part.ids))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from matfac.data.history import History, merge_pairs, sort_events
-from matfac.data.ids import IdIndex
+from matfac.data.ids import IdIndex, look_up
 from matfac.data.interactions import Interactions
 from matfac.runtime.memory import require_memory
 from matfac.runtime.native import core
@@ -34,10 +34,11 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
     """
     size = history.events.size + len(batch)
     require_memory(40 * size, f"merging {size:,} events")
-    users, items = history.users.union(batch.users.index), history.items.union(batch.items.index)
-    codes = users.codes(history.users.ids), items.codes(history.items.ids)
+    users, user_codes, batch_users = history.users.union(batch.users.index)
+    items, item_codes, batch_items = history.items.union(batch.items.index)
+    codes = user_codes, item_codes
     stored, stored_times = _renumbered(history, users, items, *codes, n_threads)
-    added, added_times = _sorted(batch, users, items, n_threads)
+    added, added_times = _sorted(batch, users, items, batch_users, batch_items, n_threads)
     if stored_times is not None and added_times is not None:
         is_stored = np.empty(added.size, np.uint8)
         core.mark_stored_events(stored, stored_times, added, added_times, is_stored, n_threads)
@@ -59,8 +60,21 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
     return Appended(longer, added, *codes)
 
 
-def _sorted(events: Interactions, users: IdIndex, items: IdIndex, n_threads: int) -> Events:
-    recoded = events.numbered_by(users, items, n_threads)
+def _sorted(
+    events: Interactions,
+    users: IdIndex,
+    items: IdIndex,
+    user_codes: np.ndarray,
+    item_codes: np.ndarray,
+    n_threads: int,
+) -> Events:
+    """Sort events by the codes that their own ids have among `users` and `items`."""
+    recoded = Interactions(
+        events.users.renumbered(users, user_codes, n_threads),
+        events.items.renumbered(items, item_codes, n_threads),
+        events.values,
+        events.times,
+    )
     return sort_events(recoded, n_threads)[:2]
 
 
@@ -73,13 +87,13 @@ def _renumbered(
     n_threads: int,
 ) -> Events:
     if (users.is_text, items.is_text) != (history.users.is_text, history.items.is_text):
-        return _sorted(history.to_interactions(), users, items, n_threads)  # text sorts otherwise
+        events = history.to_interactions()  # text sorts otherwise
+        return _sorted(events, users, items, user_codes, item_codes, n_threads)
     offsets = np.zeros(len(users) + 1, np.int64)
     offsets[user_codes + 1] = history.events.row_counts()
     columns = history.events.columns
     if len(items) > len(history.items):
-        columns = np.empty_like(columns)
-        core.look_up(history.events.columns, 0, item_codes, columns, n_threads)
+        columns = look_up(columns, 0, item_codes, n_threads)
     return Csr(offsets.cumsum(), columns, history.events.values, len(items)), history.event_times
 
 

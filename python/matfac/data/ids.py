@@ -76,15 +76,18 @@ class IdIndex(Stored):
             return table.item(at) if 0 <= at < len(table) else -1
         return int(self.codes([raw_id], name)[0])
 
-    def union(self, other: IdIndex) -> IdIndex:
-        """Return the index of both sets of ids, which is text if either is."""
-        if not (self.is_text or other.is_text):
-            new = other.ids[self._search(other.ids) < 0]
-            return IdIndex(np.insert(self.ids, self.ids.searchsorted(new), new))
-        import pyarrow as pa
-
-        both = pa.concat_arrays([as_text(self.ids), as_text(other.ids)])
-        return IdIndex(to_numpy(both.unique().sort()))
+    def union(self, other: IdIndex) -> tuple[IdIndex, np.ndarray, np.ndarray]:
+        """Return the index of both sets of ids, as text if either is, and their codes in it."""
+        parts = [self.ids, other.ids]
+        if self.is_text != other.is_text:
+            parts = [to_numpy(as_text(ids)) for ids in parts]
+        both = np.concatenate(parts)
+        order = both.argsort(kind="stable")  # merges two sorted runs in linear time
+        both, is_first = both[order], np.ones(len(both), bool)
+        is_first[1:] = both[1:] != both[:-1]
+        codes = np.empty(len(both), np.int32)
+        codes[order] = is_first.cumsum() - 1
+        return IdIndex(both[is_first]), codes[: len(self)], codes[len(self) :]
 
     def check_loaded(self) -> None:
         is_typed = self.ids.ndim == 1 and self.ids.dtype in (np.int64, object)
@@ -145,6 +148,10 @@ class IdColumn:
     def codes_in(self, index: IdIndex, n_threads: int | None = None) -> np.ndarray:
         """Return each event's code in another index, or -1 where that lacks the id."""
         return look_up(self.codes(n_threads), 0, index.codes(self.index.ids), n_threads)
+
+    def renumbered(self, index: IdIndex, codes: np.ndarray, n_threads: int) -> IdColumn:
+        """Return the column in another index, where its own ids have these `codes`."""
+        return IdColumn(index, look_up(self.codes(n_threads), 0, codes, n_threads))
 
     def raw(self) -> np.ndarray:
         return self.index.ids[self.codes()]

@@ -84,11 +84,8 @@ class RatingFoldIn(FoldIn):
     ) -> np.ndarray:
         if self.loss != "squared" or self.nonnegative:
             return super().contributions(snapshot, pairs, times, user, item)
-        problem = self._problem(snapshot, pairs, "user")
-        assert problem.shifts is not None
-        residuals = problem.cells.values - problem.shifts[problem.cells.columns]
         query = np.append(snapshot.items.factors[item] / math.sqrt(snapshot.scale), 1)
-        return snapshot.scale * ridge_shares(problem, residuals, query)
+        return snapshot.scale * ridge_shares(self._problem(snapshot, pairs, "user"), query)
 
     def _bounded(self, sweeps: int, tolerance: float) -> Way | None:
         if self.loss == "kl":

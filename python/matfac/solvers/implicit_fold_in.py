@@ -82,7 +82,7 @@ class ImplicitFoldIn(FoldIn):
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, user: int, item: int
     ) -> np.ndarray:
         problem = self._problem(snapshot, pairs, times, "user", 1)
-        return ridge_shares(problem, problem.cells.values, snapshot.items.factors[item])
+        return ridge_shares(problem, snapshot.items.factors[item])
 
     def _problem(
         self, snapshot: Snapshot, pairs: Csr, times: np.ndarray | None, side: str, n_threads: int

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from matfac.runtime.memory import aligned_zeros, padded_width
+from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 from matfac.solvers.rows import RowProblem
 
@@ -42,17 +43,8 @@ def with_bias_reg(problem: RowProblem, bias_reg: float | None) -> RowProblem:
     )
 
 
-def ridge_shares(problem: RowProblem, pulls: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Split x·query among the cells of one row, where x = A⁻¹ Σ_j pulls[j] y_j is its solution."""
-    rank, cells = problem.rank, problem.cells
-    past = problem.fixed[cells.columns, :rank].astype(np.float64)
-    shares = 1 if problem.column_penalties is None else problem.column_penalties[:rank]
-    if problem.gram is None:
-        normal = past.T @ past
-    elif problem.gram_weights is not None:
-        normal = past.T @ past + np.diag(problem.gram[0, :rank])
-    else:
-        normal = problem.gram[:rank, :rank] + past.T @ ((cells.values[:, None] - 1) * past)
-    ridge = max(np.asarray(problem.penalties).max(), 1e-10 * normal.trace(), 1e-300)
-    normal.flat[:: len(normal) + 1] += ridge * shares
-    return pulls * (past @ np.linalg.solve(normal, query[:rank]))
+def ridge_shares(problem: RowProblem, query: np.ndarray) -> np.ndarray:
+    """Split x·query among the cells of one row, where x is its solution."""
+    shares = np.empty(problem.cells.size)
+    core.split_score(problem.for_core(), np.ascontiguousarray(query, np.float32), shares)
+    return shares

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from matfac.runtime.memory import CACHE_LINE, padded, padded_width
+from matfac.runtime.memory import CACHE_LINE, padded
 from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 
@@ -41,7 +41,7 @@ class RowProblem:
 
     def for_core(self) -> RowProblem:
         """Fill in the defaults, and cast and pad whatever needs it."""
-        dtype, width = self.fixed.dtype, self.fixed.shape[1]
+        dtype, width, n_rows = self.fixed.dtype, self.fixed.shape[1], self.cells.shape[0]
 
         def vector(values: Any) -> Any:
             return None if values is None else np.ascontiguousarray(values, dtype)
@@ -49,26 +49,26 @@ class RowProblem:
         def matrix(values: Any) -> Any:
             return None if values is None else _whole_lines(np.asarray(values, dtype))
 
-        gram = matrix(self.gram)
+        fixed, gram = _whole_lines(self.fixed), matrix(self.gram)
         if gram is not None and 1 < len(gram) < gram.shape[1]:
             gram = matrix(gram.T)
         penalties, shares = self.penalties, self.column_penalties
-        if np.shape(penalties) != self.cells.shape[:1]:
-            penalties = np.full(self.cells.shape[0], penalties)
-        column_penalties = np.zeros(padded_width(width, dtype), dtype)
+        if getattr(penalties, "shape", ()) != (n_rows,):
+            penalties = np.full(n_rows, penalties)
+        column_penalties = np.zeros(fixed.shape[1], dtype)
         column_penalties[:width] = 1 if shares is None else shares
-        return replace(
-            self,
-            fixed=matrix(self.fixed),
-            penalties=vector(penalties),
-            rank=width if self.rank is None else self.rank,
-            column_penalties=column_penalties,
-            weights=vector(self.weights),
-            shifts=vector(self.shifts),
-            means=matrix(self.means),
-            gram=gram,
-            gram_weights=vector(self.gram_weights),
-            active=None if self.active is None else self.active.view(np.uint8),
+        return RowProblem(
+            self.cells,
+            fixed,
+            vector(penalties),
+            width if self.rank is None else self.rank,
+            column_penalties,
+            vector(self.weights),
+            vector(self.shifts),
+            matrix(self.means),
+            gram,
+            None if self.active is None else self.active.view(np.uint8),
+            vector(self.gram_weights),
         )
 
 
@@ -148,6 +148,6 @@ def _kernel(name: str, problem: RowProblem) -> Any:
 
 
 def _whole_lines(matrix: np.ndarray) -> np.ndarray:
-    is_whole = matrix.shape[1] == padded_width(matrix.shape[1], matrix.dtype)
+    is_whole = matrix.shape[1] * matrix.itemsize % CACHE_LINE == 0
     is_aligned = matrix.flags.c_contiguous and core.address(matrix) % CACHE_LINE == 0
     return matrix if is_whole and is_aligned else padded(matrix)

@@ -79,7 +79,7 @@ def with_feature_ids(history: History, frames: list[Any], n_threads: int) -> His
         if frame is None:
             continue
         described = feature_ids(frame, side).index
-        indexes[side] = rated.union(described)
+        indexes[side] = rated.union(described)[0]
         if len(indexes[side]) == len(rated) + len(described):
             raise ValueError(
                 f"{side}_features must be indexed by id, but its ids look like"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matfac.data.history import History
-from matfac.data.ids import IdColumn, IdIndex
+from matfac.data.ids import IdIndex
 from matfac.data.interactions import Interactions
 from matfac.runtime.memory import aligned_zeros
 from matfac.runtime.products import times
@@ -27,8 +27,9 @@ class FeedbackHistory(History):
         indexes, columns = [], []
         for side in ("user", "item"):
             rated, column = getattr(ratings, f"{side}s"), getattr(events, f"{side}s")
-            indexes.append(index := rated.union(column.index))
-            columns.append(IdColumn(index, column.codes_in(index, n_threads)))
+            index, _, codes = rated.union(column.index)
+            indexes.append(index)
+            columns.append(column.renumbered(index, codes, n_threads))
             if side == "user" and len(index) == len(rated) + len(column.index):
                 raise ValueError(
                     "no user of the implicit events has a rating; their ids look like"
