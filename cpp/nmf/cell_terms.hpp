@@ -33,7 +33,7 @@ struct CellTerms {
   EIGEN_ALWAYS_INLINE void poisson(const Line<T>& x, const Line<T>& y, Terms& terms) const {
     terms.pull = x / y;
     terms.push.setOnes();
-    if (wants_loss) terms.loss = x * terms.pull.max(kLeastFit<T>).log() + (y - x);
+    if (wants_loss) terms.loss = x * logarithm<T>(terms.pull.max(kLeastFit<T>)) + (y - x);
   }
 
   EIGEN_ALWAYS_INLINE void gaussian(const Line<T>& x, const Line<T>& y, Terms& terms) const {
@@ -46,7 +46,7 @@ struct CellTerms {
     terms.pull = terms.push * ratio;
     if (!wants_loss) return;
     if (beta == 0) {
-      terms.loss = ratio - 1 - ratio.max(kLeastFit<T>).log();
+      terms.loss = ratio - 1 - logarithm<T>(ratio.max(kLeastFit<T>));
     } else {  // (x^β - β·x·y^(β-1) + (β - 1)·y^β) / (β(β - 1))
       const Line<T> own_power = power<T>(x.max(kLeastFit<T>), beta - 1).min(T(1e30));
       terms.loss = (x * own_power + terms.push * ((beta - 1) * y - beta * x)) / (beta * (beta - 1));

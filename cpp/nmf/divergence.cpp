@@ -1,5 +1,6 @@
 #include "nmf/divergence.hpp"
 
+#include <array>
 #include <memory>
 
 #include "common/parallel.hpp"
@@ -37,6 +38,16 @@ struct Tile {
   static constexpr Index kColumns = kTileColumns<T>;
   alignas(64) T pull[kTileRows * kColumns], push[kTileRows * kColumns];
   alignas(64) T values[kColumns], weights[kColumns];
+  Index width;
+  AlignedVector<T> factors;
+
+  explicit Tile(Index width) : width(width), factors(3 * kTileRows * width) {}
+
+  // Room for the rows' own factors, and for the two parts of their gradients.
+  std::array<Dense<T>, 3> parts(Index rows) {
+    const Dense<T> all{factors.data(), 3 * rows, width, width};
+    return {all.slice(0, rows), all.slice(rows, 2 * rows), all.slice(2 * rows, 3 * rows)};
+  }
 
   // The values and weights of `count` cells of a row, from column `first` on.
   std::pair<const T*, const T*> read(const Cells<T>& cells, Index row, Index first, Index count) {
@@ -72,35 +83,37 @@ void gradient_by_tiles(Cells<T> cells, Dense<const T> own, Dense<const T> other,
   const bool wants_push = gradient.pull.data && (beta != 1 || cells.weights.rows);
   require(!wants_push || gradient.push.rows == own.rows, "each row needs its own push");
   constexpr Index kColumns = kTileColumns<T>;
-  const auto make_tile = [] { return std::make_unique<Tile<T>>(); };
-  parallel_for(ceil_div(own.rows, kTileRows), threads, make_tile, [&](Index task, auto& tile) {
-    // Leave out the finished rows at either end.
-    Index begin = task * kTileRows, end = std::min(own.rows, begin + kTileRows);
-    if (!gradient.active.empty()) {
-      while (begin < end && !gradient.active[begin]) ++begin;
-      while (begin < end && !gradient.active[end - 1]) --end;
-    }
-    if (begin == end) return;
-    if (terms.wants_loss)
-      std::fill(&gradient.losses[begin], &gradient.losses[begin] + (end - begin), 0);
+  std::vector<Index> wanted;
+  for (Index i = 0; i < own.rows; ++i) {
+    if (gradient.active.empty() || gradient.active[i]) wanted.push_back(i);
+  }
+  const auto make_tile = [&] { return std::make_unique<Tile<T>>(own.cols); };
+  parallel_for(ceil_div(wanted.size(), kTileRows), threads, make_tile, [&](Index task, auto& tile) {
+    const Index* const rows = &wanted[task * kTileRows];
+    const Index n_rows = std::min(kTileRows, std::ssize(wanted) - task * kTileRows);
+    const auto [points, pulls, pushes] = tile->parts(n_rows);
+    double losses[kTileRows] = {};
+    for (Index i = 0; i < n_rows; ++i) row_of(points, i) = row_of(own, rows[i]);
     for (Index first = 0; first < other.rows; first += kColumns) {
       const Index count = std::min(kColumns, other.rows - first);
-      const Dense<T> pull{tile->pull, end - begin, count, kColumns};
-      const Dense<T> push{tile->push, end - begin, count, kColumns};
-      multiply_block<T>(band(own.slice(begin, end), 0, rank), band(transposed, first, kColumns),
+      const Dense<T> pull{tile->pull, n_rows, count, kColumns};
+      const Dense<T> push{tile->push, n_rows, count, kColumns};
+      multiply_block<T>(Dense<const T>(band(points, 0, rank)), band(transposed, first, kColumns),
                         pull);
-      for (Index i = begin; i < end; ++i) {
-        const auto [values, weights] = tile->read(cells, i, first, count);
-        const double loss = terms(values, weights, count, pull.row(i - begin),
-                                  wants_push ? push.row(i - begin) : nullptr);
-        if (terms.wants_loss) gradient.losses[i] += loss;
+      for (Index i = 0; i < n_rows; ++i) {
+        const auto [values, weights] = tile->read(cells, rows[i], first, count);
+        losses[i] += terms(values, weights, count, pull.row(i), wants_push ? push.row(i) : nullptr);
       }
       const auto add_up = [&](Dense<const T> part, Dense<T> sums) {
-        multiply_block<T>(part, other.slice(first, first + count), sums.slice(begin, end),
-                          first > 0);
+        multiply_block<T>(part, other.slice(first, first + count), sums, first > 0);
       };
-      if (gradient.pull.data) add_up(pull, gradient.pull);
-      if (wants_push) add_up(push, gradient.push);
+      if (gradient.pull.data) add_up(pull, pulls);
+      if (wants_push) add_up(push, pushes);
+    }
+    for (Index i = 0; i < n_rows; ++i) {
+      if (terms.wants_loss) gradient.losses[rows[i]] = losses[i];
+      if (gradient.pull.data) row_of(gradient.pull, rows[i]) = row_of(pulls, i);
+      if (wants_push) row_of(gradient.push, rows[i]) = row_of(pushes, i);
     }
   });
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <limits>
+#include <numbers>
 #include <vector>
 
 #include "common/eigen.hpp"
@@ -32,6 +35,31 @@ using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
 template <class T>
 EIGEN_ALWAYS_INLINE auto line_at(T* data) {
   return Eigen::Map<ConstLike<T, Line<std::remove_const_t<T>>>>(data);
+}
+
+// ln v for positive normal numbers, which spares Eigen's special cases. With v = 2^e·m and m
+// within a factor √2 of 1, ln m = 2 artanh s for s = (m - 1) / (m + 1), a quick series.
+template <class T>
+EIGEN_ALWAYS_INLINE Line<T> logarithm(Line<T> v) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  constexpr int kFraction = std::numeric_limits<T>::digits - 1;
+  constexpr T kWhole = Bits{1} << kFraction;  // its lowest bits read as an integer
+  constexpr T kBias = std::numeric_limits<T>::max_exponent - 1;
+  constexpr Bits kLow = std::bit_cast<Bits>(std::numbers::sqrt2_v<T> / 2);
+#pragma omp simd
+  for (Index lane = 0; lane < kLine<T>; ++lane) {
+    const Bits bits = std::bit_cast<Bits>(v.data()[lane]) + (std::bit_cast<Bits>(T{1}) - kLow);
+    const T e =
+        std::bit_cast<T>(bits >> kFraction | std::bit_cast<Bits>(kWhole)) - (kWhole + kBias);
+    const T m = std::bit_cast<T>(bits % (Bits{1} << kFraction) + kLow);
+    const T s = (m - 1) / (m + 1), z = s * s, w = z * z;
+    T series = (2 + T(2. / 3) * z) + w * (T(2. / 5) + T(2. / 7) * z + T(2. / 9) * w);
+    if constexpr (sizeof(T) == 8) {
+      series += w * w * z * ((2. / 11 + 2. / 13 * z) + w * (2. / 15 + 2. / 17 * z + 2. / 19 * w));
+    }
+    v.data()[lane] = e * std::numbers::ln2_v<T> + s * series;
+  }
+  return v;
 }
 
 // base^exponent for positive bases, in far less code and time than Eigen's exact pow.

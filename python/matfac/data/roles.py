@@ -1,5 +1,6 @@
 """Find which columns of a table hold the user, item, value and time."""
 
+import functools
 import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -31,7 +32,12 @@ _ROW_NUMBERS = re.compile(r"|#|index|id|unnamed: \d+|__index_level_\d+__", re.IG
 
 def role_of(name: Any) -> str | None:
     """Return the role that a column of this name usually has."""
-    return min(((rank, r) for r in ROLES if (rank := _rank(name, r))), default=(0, None))[1]
+    return _best_fit(str(name))[1]
+
+
+@functools.lru_cache(256)
+def _best_fit(name: str) -> tuple[int, str | None]:
+    return min(((rank, r) for r in ROLES if (rank := _rank(name, r))), default=(0, None))
 
 
 def is_label_name(name: str) -> bool:
@@ -46,9 +52,9 @@ def _words(name: Any) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
-def _rank(name: Any, role: str) -> int | None:
+def _rank(name: str, role: str) -> int | None:
     """Return how well a name fits a role, from 1 for the best, or None if it does not."""
-    if len(str(name)) > 60:
+    if len(name) > 60:
         return None
     words, names = _words(name), USUAL_NAMES[role]
     whole, first, usual = "".join(words), "|".join(names[:2]), "|".join(names)
@@ -111,7 +117,7 @@ def _by_name(
 ) -> dict[str, int]:
     roles = {}
     for role in wanted:
-        ranks = {at: _rank(name, role) or 0 for at, name in names.items() if role_of(name) == role}
+        ranks = {at: _best_fit(str(name))[0] for at, name in names.items() if role_of(name) == role}
         best = [at for at, rank in ranks.items() if rank == min(ranks.values())]
         if len(best) > 1:
             raise _ambiguous(role, [names[at] for at in best])

@@ -12,7 +12,7 @@ from matfac.nmf.half import Half
 from matfac.runtime.products import times, transposed_times
 
 _LEAST_DENSITY = 0.5
-_MOST_STEPS, _MOST_FAILURES = 20, 3
+_MOST_STEPS, _MOST_FAILURES = 40, 3
 _TOLERANCE = 1e-5  # the share of its loss that a settled row's step gains
 _RETREAT = 0.03
 _SWEEPS, _SWEEP_TOLERANCE = 100, 1e-5
