@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 import matfac as mf
 from bench.inputs import spectral as spectral_inputs
-from matfac.text import contexts
 from tests.reference.spectral import ppmi
 
 SEA, SKY = ["boat", "sail", "wave", "harbour", "café"], ["star", "moon", "orbit", "comet", "planet"]
@@ -75,12 +74,11 @@ def test_search_quality_on_med(data_dir, feedback, floor):
     assert spectral_inputs.mean_average_precision(rankings, relevant) >= floor
 
 
-@pytest.mark.parametrize("chunk", [7, 1 << 21])
-def test_embeddings_factorize_the_reference_ppmi(chunk, monkeypatch):
-    monkeypatch.setattr(contexts, "_CHUNK", chunk)
+@pytest.mark.parametrize("window", [1, 2, 100_000])  # the widest makes many tasks
+def test_embeddings_factorize_the_reference_ppmi(window):
     documents = [*DOCUMENTS, "", "boat rare moon wave star boat"]
-    model = mf.text.WordEmbeddings(window=2, power=1).fit(documents)
-    expected = ppmi([text.split() for text in documents], sorted(SEA + SKY), 2, 0.75)
+    model = mf.text.WordEmbeddings(window=window, power=1).fit(documents)
+    expected = ppmi([text.split() for text in documents], sorted(SEA + SKY), window, 0.75)
     assert_allclose(model.vectors_ @ model.vectors_.T, expected @ expected.T, atol=1e-4)
 
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
 
 import matfac as mf
-from matfac.text.tokens import Tokens, numbered
+from matfac.text.tokens import Words, numbered
 
 PIECES = [*"abZ09_  .'\n\0éİßΣ中—\xa0\u0301²😀\ud800", "the", "The ", "a" * 20]
 
@@ -20,12 +20,14 @@ def test_words_are_those_of_scikit_learn(stop_words):
     texts, others = documents(3000), ["", "a", *documents(50, seed=1), "b b b"]
     vectorizer = CountVectorizer(stop_words=stop_words)
     expected = vectorizer.fit_transform(texts)
-    tokens, terms = Tokens.learn(texts, stop_words)
+    words = Words(texts)
+    known = numbered(terms := words.terms(stop_words))
     assert_array_equal(terms, vectorizer.get_feature_names_out())
-    assert (tokens.counts() != expected).nnz == 0
+    assert (words.counts(known) != expected).nnz == 0
     analyse = vectorizer.build_analyzer()
-    assert terms[tokens.codes].tolist() == [word for text in texts for word in analyse(text)]
-    assert (Tokens.among(others, numbered(terms)).counts() != vectorizer.transform(others)).nnz == 0
+    read = [word for text in texts for word in [*analyse(text), ""]]
+    assert np.append(terms, "")[words.tokens(known)].tolist() == read
+    assert (Words(others).counts(known) != vectorizer.transform(others)).nnz == 0
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from matfac.runtime.checks import check_integer
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.cosine import CosineIndex
 from matfac.storage.models import Saveable
-from matfac.text.tokens import Tokens, numbered, usable_terms
+from matfac.text.tokens import Words, numbered, usable_terms
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms
 
 
@@ -62,8 +62,9 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
     def fit(self, documents: Iterable[str], y: Any = None) -> Self:
         """Learn the terms and topics of these strings. If that fails, the model stays as it was."""
         check_integer("n_components", self.n_components, 1)
-        tokens, terms = Tokens.learn(as_documents(documents), self.stop_words)
-        counts = tokens.counts()
+        words = Words(as_documents(documents))
+        counts = words.counts(numbered(terms := words.terms(self.stop_words)))
+        del words
         kept = usable_terms(counts, self.min_df, self.max_df, self.max_features)
         fresh = clone(self)
         fresh.terms_ = terms[kept]
@@ -122,7 +123,7 @@ class TopicModel(TransformerMixin, BaseEstimator, Saveable, abc.ABC):
         return 1.0
 
     def _count(self, documents: Iterable[str]) -> Any:
-        return Tokens.among(as_documents(documents), self._vocabulary).counts()
+        return Words(as_documents(documents)).counts(self._vocabulary)
 
     @cached_property
     def _vocabulary(self) -> dict[str, int]:

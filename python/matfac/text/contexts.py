@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-import scipy.sparse
 
-_CHUNK = 1 << 21  # tokens whose pairs are held at once
+from matfac.runtime.native import core
+from matfac.runtime.sparse import Csr
+from matfac.solvers.scaling import row_moments
 
 
-def window_counts(tokens: np.ndarray, owners: np.ndarray, n_terms: int, window: int) -> Any:
+def window_counts(tokens: np.ndarray, n_terms: int, window: int, n_threads: int) -> Csr:
     """Count the pairs within one document, those d tokens apart as (window - d + 1) / window."""
-    forward = scipy.sparse.csr_array((n_terms, n_terms))
-    for start in range(0, len(tokens), _CHUNK):
-        for distance in range(1, min(window, len(tokens) - start) + 1):
-            stop = min(start + _CHUNK, len(tokens) - distance)
-            same = owners[start:stop] == owners[start + distance : stop + distance]
-            first = start + np.flatnonzero(same)
-            weights = np.full(len(first), (window - distance + 1) / window)
-            pairs = tokens[first], tokens[first + distance]
-            forward += scipy.sparse.csr_array((weights, pairs), forward.shape)
-    return forward + forward.T
+    contexts = core.Contexts(tokens, n_terms, window, n_threads)
+    counts = Csr.empty((n_terms, n_terms), contexts.nonzeros())
+    contexts.copy_to(counts)
+    del contexts
+    return counts.transpose(n_threads)  # the same matrix, with its columns in order
 
 
-def positive_pmi(counts: Any, smoothing: float) -> Any:
+def positive_pmi(counts: Csr, smoothing: float, n_threads: int) -> Csr:
     """Return max(0, ln p(context | term) / p(context)) of symmetric counts.
 
     p(context) follows the counts to the power `smoothing`, which tempers the bias toward rare
     contexts (Levy, Goldberg and Dagan 2015).
     """
-    totals = counts.sum(axis=1)
-    shares = totals**smoothing / np.sum(totals**smoothing)
-    expected = np.repeat(totals, np.diff(counts.indptr)) * shares[counts.indices]
-    pmi = counts.copy()
-    pmi.data = np.log(counts.data / expected).clip(0)
-    pmi.eliminate_zeros()
-    return pmi
+    totals = row_moments(counts, n_threads)[:, 0]
+    shares = (totals**smoothing / np.sum(totals**smoothing)).astype(np.float32)
+    ratios = counts.values / shares[counts.columns]
+    ratios /= np.repeat(totals.astype(np.float32), counts.row_counts())
+    kept = np.flatnonzero(ratios > 1)
+    offsets = kept.searchsorted(counts.offsets)
+    return Csr(offsets, counts.columns[kept], np.log(ratios[kept]), counts.n_columns)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from matfac.runtime.checks import check_integer, check_number, resolve_seed
+from matfac.runtime.native import core
 from matfac.runtime.products import Operator
 from matfac.runtime.sparse import Csr
 from matfac.runtime.threads import resolve_threads
@@ -20,7 +21,7 @@ from matfac.spectral.operators import Transposed
 from matfac.storage.atomic import PathLike, atomic_path
 from matfac.storage.models import Saveable
 from matfac.text.contexts import positive_pmi, window_counts
-from matfac.text.tokens import Tokens
+from matfac.text.tokens import Words, numbered
 from matfac.text.vocabulary import TermList, as_documents, nearest_terms, position_of, require_term
 
 
@@ -73,24 +74,33 @@ class WordEmbeddings(BaseEstimator, Saveable, stored_as="text.WordEmbeddings"):
     def fit(self, documents: Iterable[str], y: Any = None) -> Self:
         """Learn a vector for each frequent word of these strings."""
         for name in ("n_components", "window", "min_count"):
-            check_integer(name, getattr(self, name), 1)
+            check_integer(name, getattr(self, name), 1, 2**31 - 1)
         for name in ("smoothing", "power"):
             check_number(name, getattr(self, name), 0, 1)
         seed, n_threads = resolve_seed(self.random_state), resolve_threads(self.n_threads)
-        tokens, terms = Tokens.learn(as_documents(documents), self.stop_words)
-        is_frequent = np.bincount(tokens.codes) >= self.min_count
-        tokens, terms = tokens.only(is_frequent), terms[is_frequent]
-        counts = window_counts(tokens.codes, tokens.owners, len(terms), self.window)
-        if not counts.nnz:
+        terms, counts = self._count_contexts(as_documents(documents), n_threads)
+        if not counts.size:
             raise ValueError(
                 f"no two words that occur min_count={self.min_count} times or more share a document"
             )
-        pmi = Operator(Csr.from_scipy(positive_pmi(counts, self.smoothing), np.float32), n_threads)
+        pmi = Operator(positive_pmi(counts, self.smoothing, n_threads), n_threads)
+        del counts
         rank = min(self.n_components, len(terms))
         values, components = leading_components(Transposed(pmi), rank, seed=seed)
         self.terms_, self.vectors_ = terms, components.T * values**self.power
         self.__dict__.pop("_index", None)
         return self
+
+    def _count_contexts(self, documents: list[str], n_threads: int) -> tuple[np.ndarray, Csr]:
+        """Return the frequent terms, and their counts near each other once the rest are gone."""
+        words = Words(documents)
+        terms = words.terms(self.stop_words)
+        frequencies = np.zeros(len(terms) + 1, np.int64)
+        core.count_codes(words.tokens(numbered(terms)), frequencies, n_threads)
+        terms = terms[frequencies[:-1] >= self.min_count]
+        tokens = words.tokens(numbered(terms))
+        del words
+        return terms, window_counts(tokens, len(terms), self.window, n_threads)
 
     def __contains__(self, word: str) -> bool:
         check_is_fitted(self)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,41 +22,50 @@ _BATCH = 1 << 17  # characters
 _words_in = CountVectorizer().build_tokenizer()
 
 
-@dataclass
-class Tokens:
-    """The words in reading order: the number of each one's term, and of its document."""
+class Words:
+    """The documents as numbered runs, and the words that the distinct runs hold."""
 
-    codes: np.ndarray
-    owners: np.ndarray
-    shape: tuple[int, int]  # documents by terms
+    def __init__(self, documents: list[str]) -> None:
+        spellings = core.Spellings()
+        self._batches = [_number_runs(batch, spellings) for batch in _batches(documents)]
+        offsets = np.empty(spellings.count() + 1, np.int64)
+        characters = np.empty(spellings.bytes(), np.uint8)
+        spellings.copy_to(offsets, characters)
+        text = characters.tobytes()
+        self._words: list[str] = []
+        self._word_offsets = [0]
+        for begin, end in itertools.pairwise(offsets.tolist()):
+            self._words += _words_in(text[begin:end].decode(errors="surrogatepass"))
+            self._word_offsets.append(len(self._words))
 
-    @classmethod
-    def learn(cls, documents: list[str], stop_words: Any) -> tuple[Tokens, np.ndarray]:
-        """Return the words that are not stop words, and their sorted terms."""
-        runs = _Runs(documents)
+    def terms(self, stop_words: Any) -> np.ndarray:
+        """Return the distinct words that are not stop words, in sorted order."""
         if not (stop_words is None or isinstance(stop_words, Iterable)):
             raise ValueError(f'stop_words must be "english", a list or None, not {stop_words!r}')
         stopped = CountVectorizer(stop_words=stop_words).get_stop_words() or ()
-        terms = sorted(set(runs.words).difference(stopped))
-        return runs.tokens(numbered(terms)), np.array(terms, object)
+        return np.array(sorted(set(self._words).difference(stopped)), object)
 
-    @classmethod
-    def among(cls, documents: list[str], vocabulary: Mapping[str, int]) -> Tokens:
-        return _Runs(documents).tokens(vocabulary)
+    def tokens(self, vocabulary: Mapping[str, int]) -> np.ndarray:
+        """Return the known words' numbers in order, and the next number after each document."""
+        batches = self._known(vocabulary)
+        return np.concatenate([np.insert(codes, ends, len(vocabulary)) for codes, ends in batches])
 
-    def only(self, is_kept: np.ndarray) -> Tokens:
-        """Leave out some terms, and renumber the rest."""
-        stays, codes = is_kept[self.codes], np.cumsum(is_kept, dtype=np.int32) - 1
-        shape = self.shape[0], int(is_kept.sum())
-        return Tokens(codes[self.codes[stays]], self.owners[stays], shape)
+    def counts(self, vocabulary: Mapping[str, int]) -> Any:
+        """Return a SciPy CSR matrix of float32, documents by terms."""
+        parts = [_counted(*batch) for batch in self._known(vocabulary)]
+        values, columns, sizes = map(np.concatenate, zip(*parts, strict=True))
+        arrays = values, columns, np.append(0, sizes.cumsum())
+        return scipy.sparse.csr_matrix(arrays, (len(sizes), len(vocabulary)))
 
-    def counts(self) -> Any:
-        """Return a SciPy CSR matrix of float32."""
-        keys = self.owners.astype(np.int64) << 32 | self.codes
-        cells, counts = np.unique(keys, return_counts=True)
-        offsets = np.searchsorted(cells, np.arange(self.shape[0] + 1) << 32)
-        arrays = counts.astype(np.float32), cells.astype(np.int32), offsets
-        return scipy.sparse.csr_matrix(arrays, self.shape)
+    def _known(self, vocabulary: Mapping[str, int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield for each batch the numbers of its known words, and where each document ends."""
+        terms = np.fromiter(map(vocabulary.get, self._words, itertools.repeat(-1)), np.int32)
+        offsets = np.append(0, np.cumsum(terms >= 0))[self._word_offsets]
+        terms, sizes = terms[terms >= 0], np.diff(offsets)
+        for runs, ends in self._batches:
+            starts = np.append(0, np.cumsum(repeats := sizes[runs]))
+            places = np.repeat(offsets[runs] - starts[:-1], repeats) + np.arange(starts[-1])
+            yield terms[places], starts[ends[1:]]
 
 
 def numbered(terms: Any) -> dict[str, int]:
@@ -84,36 +92,12 @@ def usable_terms(counts: Any, min_df: float, max_df: float, max_features: int | 
     return kept
 
 
-class _Runs:
-    """The documents as numbered runs, and the words that the distinct runs hold."""
-
-    def __init__(self, documents: list[str]) -> None:
-        spellings = core.Spellings()
-        self._batches = [_number_runs(batch, spellings) for batch in _batches(documents)]
-        offsets = np.empty(spellings.count() + 1, np.int64)
-        characters = np.empty(spellings.bytes(), np.uint8)
-        spellings.copy_to(offsets, characters)
-        text = characters.tobytes()
-        self.words: list[str] = []
-        self._word_offsets = [0]
-        for begin, end in itertools.pairwise(offsets.tolist()):
-            self.words += _words_in(text[begin:end].decode(errors="surrogatepass"))
-            self._word_offsets.append(len(self.words))
-
-    def tokens(self, vocabulary: Mapping[str, int]) -> Tokens:
-        terms = np.fromiter(map(vocabulary.get, self.words, itertools.repeat(-1)), np.int32)
-        offsets = np.append(0, np.cumsum(terms >= 0))[self._word_offsets]
-        terms, sizes = terms[terms >= 0], np.diff(offsets)
-        codes, lengths = [], []
-        for runs, ends in self._batches:
-            starts = np.append(0, np.cumsum(repeats := sizes[runs]))
-            codes.append(
-                terms[np.repeat(offsets[runs] - starts[:-1], repeats) + np.arange(starts[-1])]
-            )
-            lengths.append(np.diff(starts[ends]))
-        counts = np.concatenate(lengths)
-        owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        return Tokens(np.concatenate(codes), owners, (len(counts), len(vocabulary)))
+def _counted(codes: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the counts and numbers of each document's distinct terms, and how many it has."""
+    owners = np.repeat(np.arange(len(ends), dtype=np.int64), np.diff(ends, prepend=0))
+    cells, counts = np.unique(owners << 32 | codes, return_counts=True)
+    sizes = np.bincount(cells >> 32, minlength=len(ends))
+    return counts.astype(np.float32), cells.astype(np.int32), sizes
 
 
 def _batches(documents: list[str]) -> Iterator[list[str]]:
