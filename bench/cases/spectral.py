@@ -163,12 +163,13 @@ def race_ica(n_samples: int, n_sources: int) -> Result:
         "Amari distance",
         error,
         lambda: 1.05 * max(error(ours()), error(fast_ica("eigh", 20))),
+        repeats=7,
     )
 
 
 @case("spectral-ica")
 def ica() -> Iterator[Result]:
-    for size in [(10_000, 4), (100_000, 2), (333_333, 3), (200_000, 8), (100_000, 32)]:
+    for size in [(10_000, 4), (30_000, 6), (100_000, 2), (333_333, 3), (200_000, 8), (100_000, 32)]:
         yield race_ica(*size)
 
 
