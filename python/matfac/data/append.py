@@ -14,6 +14,7 @@ from matfac.runtime.native import core
 from matfac.runtime.sparse import Csr
 
 Events = tuple[Csr, np.ndarray | None]
+Renumbering = tuple[IdIndex, np.ndarray]  # a wider index, and the code there of each old one
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,8 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
     require_memory(40 * size, f"merging {size:,} events")
     users, user_codes, batch_users = history.users.union(batch.users.index)
     items, item_codes, batch_items = history.items.union(batch.items.index)
-    codes = user_codes, item_codes
-    stored, stored_times = _renumbered(history, users, items, *codes, n_threads)
-    added, added_times = _sorted(batch, users, items, batch_users, batch_items, n_threads)
+    stored, stored_times = _renumbered(history, (users, user_codes), (items, item_codes), n_threads)
+    added, added_times = _sorted(batch, (users, batch_users), (items, batch_items), n_threads)
     if stored_times is not None and added_times is not None:
         is_stored = np.empty(added.size, np.uint8)
         core.mark_stored_events(stored, stored_times, added, added_times, is_stored, n_threads)
@@ -57,44 +57,24 @@ def append_events(history: History, batch: Interactions, n_threads: int) -> Appe
         pairs = merge_pairs(events, times, history.adds_up, n_threads)
     has_values = history.has_values or batch.values is not None
     longer = History(users, items, events, times, *pairs, history.adds_up, has_values)
-    return Appended(longer, added, *codes)
+    return Appended(longer, added, user_codes, item_codes)
 
 
-def _sorted(
-    events: Interactions,
-    users: IdIndex,
-    items: IdIndex,
-    user_codes: np.ndarray,
-    item_codes: np.ndarray,
-    n_threads: int,
-) -> Events:
-    """Sort events by the codes that their own ids have among `users` and `items`."""
-    recoded = Interactions(
-        events.users.renumbered(users, user_codes, n_threads),
-        events.items.renumbered(items, item_codes, n_threads),
-        events.values,
-        events.times,
-    )
-    return sort_events(recoded, n_threads)[:2]
+def _sorted(events: Interactions, users: Renumbering, items: Renumbering, n_threads: int) -> Events:
+    columns = events.users.renumbered(*users, n_threads), events.items.renumbered(*items, n_threads)
+    return sort_events(Interactions(*columns, events.values, events.times), n_threads)[:2]
 
 
-def _renumbered(
-    history: History,
-    users: IdIndex,
-    items: IdIndex,
-    user_codes: np.ndarray,
-    item_codes: np.ndarray,
-    n_threads: int,
-) -> Events:
-    if (users.is_text, items.is_text) != (history.users.is_text, history.items.is_text):
-        events = history.to_interactions()  # text sorts otherwise
-        return _sorted(events, users, items, user_codes, item_codes, n_threads)
-    offsets = np.zeros(len(users) + 1, np.int64)
-    offsets[user_codes + 1] = history.events.row_counts()
-    columns = history.events.columns
-    if len(items) > len(history.items):
+def _renumbered(history: History, users: Renumbering, items: Renumbering, n_threads: int) -> Events:
+    (all_users, user_codes), (all_items, item_codes), events = users, items, history.events
+    if (all_users.is_text, all_items.is_text) != (history.users.is_text, history.items.is_text):
+        return _sorted(history.to_interactions(), users, items, n_threads)  # text sorts otherwise
+    offsets = np.zeros(len(all_users) + 1, np.int64)
+    offsets[user_codes + 1] = events.row_counts()
+    columns = events.columns
+    if len(all_items) > len(history.items):
         columns = look_up(columns, 0, item_codes, n_threads)
-    return Csr(offsets.cumsum(), columns, history.events.values, len(items)), history.event_times
+    return Csr(offsets.cumsum(), columns, events.values, len(all_items)), history.event_times
 
 
 def _keep(events: Csr, times: np.ndarray, is_kept: np.ndarray) -> Events:

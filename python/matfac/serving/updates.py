@@ -12,6 +12,7 @@ import numpy as np
 from matfac.data.append import Appended, append_events
 from matfac.data.interactions import as_interactions
 from matfac.runtime.memory import aligned_zeros, require_memory
+from matfac.runtime.native import core
 from matfac.runtime.threads import resolve_threads
 from matfac.serving.fitted import Fitted
 from matfac.serving.snapshot import Side, Snapshot
@@ -48,7 +49,7 @@ class Updates(Fitted):
             appended = append_events(old.history, batch, n_threads)
             if not appended.added.size:
                 return self
-            new = old.fold_in.absorb(_extended(old, appended), appended.added, n_threads)
+            new = old.fold_in.absorb(_extended(old, appended, n_threads), appended.added, n_threads)
             vars(self)["snapshot_"] = replace(
                 new,
                 link=new.link and new.link.updated(old.history, new),
@@ -57,7 +58,7 @@ class Updates(Fitted):
         return self
 
 
-def _extended(old: Snapshot, appended: Appended) -> Snapshot:
+def _extended(old: Snapshot, appended: Appended, n_threads: int) -> Snapshot:
     """Move the model to the longer history. A new id starts as an unknown one is scored."""
     history, rank = appended.history, old.users.factors.shape[1]
     require_memory(12 * rank * sum(history.pairs.shape), "updating the factors")
@@ -71,17 +72,18 @@ def _extended(old: Snapshot, appended: Appended) -> Snapshot:
     return replace(
         old,
         history=history,
-        users=_spread(old.users, appended.user_codes, len(history.users), typical[0]),
-        items=_spread(old.items, appended.item_codes, len(history.items), typical[1]),
+        users=_spread(old.users, appended.user_codes, len(history.users), typical[0], n_threads),
+        items=_spread(old.items, appended.item_codes, len(history.items), typical[1], n_threads),
         value_range=value_range,
     )
 
 
-def _spread(side: Side, codes: np.ndarray, size: int, typical: Side | None) -> Side:
+def _spread(side: Side, codes: np.ndarray, size: int, typical: Side | None, n_threads: int) -> Side:
     if np.array_equal(codes, np.arange(size)):
         return side
     biases, factors = np.zeros(size, np.float32), aligned_zeros((size, side.factors.shape[1]))
     if typical is not None:
         biases[:], factors[:] = typical.biases, typical.factors
-    biases[codes], factors[codes] = side.biases, side.factors
+    biases[codes] = side.biases
+    core.place_rows(side.factors, codes, 1, factors, n_threads)
     return Side(biases, factors)
