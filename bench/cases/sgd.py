@@ -2,7 +2,9 @@
 
 import functools
 import math
+import multiprocessing
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -49,6 +51,16 @@ def three_parts(ratings: Ratings) -> list[Ratings]:
     return [tuple(column[cut] for column in ratings) for cut in cuts]
 
 
+def _libmf_rmse(train: Ratings, validation: Ratings, passes: int, penalty: float) -> float:
+    return rmse_on(validation)(fit_libmf(train, 64, passes, penalty))
+
+
+def _in_own_process(*arguments: Any) -> float:
+    """Each LIBMF fit keeps about 14 bytes a rating, so a search would run out of memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_libmf_rmse, *arguments).result()
+
+
 def time_to_rmse(
     name: str, ratings: Ratings, penalties: tuple[float, ...], long_runs: tuple[int, ...]
 ) -> Result:
@@ -58,7 +70,7 @@ def time_to_rmse(
 
     def libmf_rmse(penalty: float, passes: int) -> float:
         key = f"libmf-{name}-{penalty}-{passes}"
-        return remembered(key, lambda: score(fit_libmf(train, 64, passes, penalty)))
+        return remembered(key, lambda: _in_own_process(train, validation, passes, penalty))
 
     target = 1.002 * min(libmf_rmse(penalty, n) for penalty in penalties for n in long_runs)
 
