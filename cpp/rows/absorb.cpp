@@ -134,8 +134,7 @@ class Mover {
   }
 
   void sweep(const RowProblem<float>& problem, int groups) {
-    Vector<float> squares = as_matrix(moments()).diagonal();
-    squares = squares.cwiseMax(1e-5f * squares.maxCoeff());  // an unused column holds only noise
+    const Vector<float> squares = as_matrix(moments()).diagonal();
     const auto solve_among = [&](int some, int steps, double tolerance, double relaxation) {
       for (Index i = 0; i < size_; ++i) active_[i] = groups_[i] & groups & some;
       if (groups & some) {

@@ -58,6 +58,11 @@ template <class T>
 void solve_rows_cg(RowProblem<T> problem, RowSolution<T> solution, Span<const T> mean_squares,
                    int steps, double tolerance, double relaxation, int threads) {
   require(mean_squares.size == problem.fixed.cols, "lengths differ");
+  // Dividing by the rounding noise in an unused column would blow it up.
+  T least = 0;
+  for (const T square : mean_squares) least = std::max(least, T(1e-5) * square);
+  const Vector<T> floored = as_vector(mean_squares.data, mean_squares.size).cwiseMax(least);
+  mean_squares.data = floored.data();
   half_sweep(problem, solution, (steps + 1) * problem.fixed.cols, 8 + problem.gram.rows, threads,
              [=] { return ConjugateGradient<T>(mean_squares, steps, tolerance, relaxation); });
 }

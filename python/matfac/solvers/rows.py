@@ -98,8 +98,6 @@ class ConjugateGradient:
         fixed, squares = problem.fixed, self.mean_squares
         if squares is None:
             squares = np.einsum("jd,jd->d", fixed, fixed) / max(len(fixed), 1)
-        # Dividing by the rounding noise in an unused column would blow it up.
-        squares = np.maximum(squares, 1e-5 * squares.max(initial=0))
         squares = _whole_lines(np.asarray([squares], fixed.dtype))[0]
         settings = squares, self.steps, self.tolerance, self.relaxation
         _kernel("cg", problem)(problem, solution, *settings, n_threads)
