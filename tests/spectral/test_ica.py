@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 import matfac as mf
-from matfac.spectral.infomax import Signals
+from matfac.spectral.infomax import Infomax, Signals
 from matfac.spectral.operators import Centred
 from tests.reference.spectral import amari_distance, bell_sejnowski
 
@@ -36,6 +36,19 @@ def test_kernel_matches_its_equations(shape, dtype):
     given = unmixing.astype(dtype), is_sub.astype(np.uint8)
     signals.kernels.source_moments(signals, *given, moments, 2)
     assert_allclose(moments, expected, rtol=close, atol=close * np.mean(y**2))
+
+
+@pytest.mark.parametrize("n_samples", [4000, 10_000, 40_000])  # all, a sample, and steps on it
+def test_the_start_nearly_unmixes_and_tells_the_densities(n_samples):
+    X, mixing = mixture(3, 2, n_samples)
+    variances, axes = np.linalg.eigh(np.cov(X.T, bias=True))
+    whitening = (axes / np.sqrt(variances)).T
+    start = Infomax(Signals(Centred(X, X.mean(axis=0), 2), whitening), True, 0).unmixing
+    gains = np.abs(start.matrix @ whitening @ mixing)
+    found = gains.argmax(axis=1)
+    assert sorted(found) == [0, 1, 2, 3, 4]
+    assert (gains.max(axis=1) > 0.98 * np.linalg.norm(gains, axis=1)).all()
+    assert start.is_sub.tolist() == (found >= 3).tolist()
 
 
 @pytest.mark.parametrize("n_samples", [500, 40_000])
